@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/has-package
+	$(BIN)/adsdl demo --output demo_output
+
+test: $(VENV)/has-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/has-ana_cont
+	$(BIN)/python -m pytest bench
+
+$(VENV)/has-package: setup.cfg
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# ana_cont does not declare that its build needs Cython.
+$(VENV)/has-ana_cont: $(VENV)/has-bench
+	$(BIN)/python -m pip install --quiet --no-build-isolation --no-deps ana_cont==1.1.2
+	touch $@
+
+.PRECIOUS: $(VENV)/has-%
+$(VENV)/has-%: $(VENV)/has-package
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

@@ -1,0 +1,1 @@
+"""Numerical machinery with no physics in it: kernels, optimisers and ensembles."""

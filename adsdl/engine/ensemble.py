@@ -1,0 +1,103 @@
+"""Runs the members of an ensemble on threads, or on any `concurrent.futures` executor."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, Executor, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from adsdl.engine.arrays import as_count
+from adsdl.engine.blas import single_threaded_blas
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+MAX_MEMBERS = 100_000
+
+_member = threading.local()  # holds `stop` on the threads that run members
+
+
+def member_stream(seed: int, *member: int) -> np.random.Generator:
+    """The random stream of one member, whichever thread or machine runs it."""
+    return np.random.default_rng(
+        np.random.SeedSequence(as_count("seed", seed, least=0), spawn_key=member)
+    )
+
+
+def checkpoint() -> None:
+    """End this member if its ensemble was interrupted. Call it between bounded chunks of work."""
+    if hasattr(_member, "stop") and _member.stop.is_set():
+        raise CancelledError
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or by default the cores that this process may use; one inside a member."""
+    if threads is not None:
+        return as_count("threads", threads)
+    if hasattr(_member, "stop"):
+        return 1
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_members(
+    work: Callable[[Job], Outcome],
+    jobs: Sequence[Job],
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    label: str = "fitting",
+) -> list[Outcome]:
+    """`work(job)` for each job, in order. An executor needs both to be picklable.
+
+    A run that lasts over a second shows its progress, on a terminal only. Ctrl-C or a member's
+    exception stops the others at their next `checkpoint`.
+    """
+    if executor is not None:
+        return _gather(executor, _run_remotely, work, jobs, label)
+    threads = thread_count(threads)
+    if hasattr(_member, "stop"):  # The outer ensemble already fills the cores.
+        return [_run_after_checkpoint(work, job) for job in jobs]
+    stop = threading.Event()
+    with (
+        single_threaded_blas(),
+        ThreadPoolExecutor(threads, initializer=setattr, initargs=(_member, "stop", stop)) as pool,
+    ):
+        try:
+            return _gather(pool, _run_after_checkpoint, work, jobs, label)
+        finally:
+            stop.set()
+
+
+def _run_after_checkpoint(work: Callable[[Job], Outcome], job: Job) -> Outcome:
+    checkpoint()
+    return work(job)
+
+
+def _run_remotely(work: Callable[[Job], Outcome], job: Job) -> Outcome:
+    return run_members(work, [job], threads=1, label="")[0]
+
+
+def _gather(
+    executor: Executor,
+    run: Callable[[Callable[[Job], Outcome], Job], Outcome],
+    work: Callable[[Job], Outcome],
+    jobs: Sequence[Job],
+    label: str,
+) -> list[Outcome]:
+    futures = [executor.submit(run, work, job) for job in jobs]
+    pending = set(futures)
+    hidden = None if label else True  # None: tqdm draws only on a terminal
+    try:
+        with tqdm(total=len(jobs), desc=label, disable=hidden, delay=1, leave=False) as progress:
+            while pending:
+                done, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                progress.update(len(done))
+    finally:
+        for future in pending:
+            future.cancel()
+    return [future.result() for future in futures]

@@ -1,0 +1,56 @@
+"""How every function in the package is compiled."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import overload_method, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums and divisions vectorise, and NaN checks survive, which `fastmath=True` would delete.
+_LOOP_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Numba found no writable cache folder: compile in each process.
+        return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop over arrays. It releases the GIL, so members can share threads."""
+    return _compile(function, nogil=True, **_LOOP_OPTIONS)
+
+
+def scalar(function: Function) -> Function:
+    """Compile a formula on numbers, inlined into its callers with its order of operations kept."""
+    options = _LOOP_OPTIONS | {"fastmath": {"contract"}}
+    return _compile(function, forceinline=True, **options)
+
+
+def portable(function: Function) -> Function:
+    """Leave a function as Python, and also let kernels call it.
+
+    It compiles faster than a kernel, which needs a wrapper for calls from Python.
+    """
+    return cast(Function, register_jitable(**_LOOP_OPTIONS)(function))
+
+
+def portable_methods(protocol: type) -> None:
+    """Let kernels call the methods of `protocol` on any NamedTuple that defines them."""
+    options = {"jit_options": _LOOP_OPTIONS, "strict": False}
+    for name, method in vars(protocol).items():
+        if name.startswith("_"):
+            continue
+
+        @overload_method(numba.types.BaseNamedTuple, name, **options)
+        @functools.wraps(method)  # Numba reads the signature
+        def method_of(self: Any, *arguments: Any, name: str = name) -> Any:
+            return getattr(self.instance_class, name, None)

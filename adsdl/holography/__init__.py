@@ -1,0 +1,1 @@
+"""From meson masses to a holographic geometry."""

@@ -1,0 +1,1 @@
+"""Files, figures and reports, with no physics in them."""

@@ -1,0 +1,1 @@
+"""From a Euclidean correlator to its spectral function."""
