@@ -23,14 +23,15 @@ _MANTISSA_MASK = 0x000FFFFFFFFFFFFF
 @scalar
 def exp(x: float) -> float:
     """e^x = 2^k e^r with |r| ≤ ln(2)/2, and e^r from its series. Zero below x = −708."""
-    k = np.floor(x * _LOG2_E + 0.5)
+    shifted = x * _LOG2_E + _EXPONENT_SHIFT  # rounds to an integer; CUDA has no np.floor
+    k = shifted - _EXPONENT_SHIFT
     r = (x - k * _LN2_HIGH) - k * _LN2_LOW
     # Even and odd terms apart: two short chains of multiply-adds overlap in the processor.
     s = r * r
     even = 1 / 720 + s * (1 / 40320 + s * (1 / 3628800 + s * (1 / 479001600)))
     odd = 1 / 5040 + s * (1 / 362880 + s * (1 / 39916800 + s * (1 / 6227020800)))
     series = 1.0 + (r + s * (0.5 + s * (1 / 24 + s * even) + r * (1 / 6 + s * (1 / 120 + s * odd))))
-    power = np.int64(np.float64(k + _EXPONENT_SHIFT).view(np.int64) << 52).view(np.float64)
+    power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
     value = series * power
     value = 0.0 if x < -708.0 else value
     return math.inf if x > 709.0 else value
