@@ -29,6 +29,11 @@ def kernel(function: Function) -> Function:
     return _compile(function, nogil=True, **_LOOP_OPTIONS)
 
 
+def inlined(function: Function) -> Function:
+    """Compile a short loop into each kernel that calls it, where its sizes are then known."""
+    return _compile(function, forceinline=True, **_LOOP_OPTIONS)
+
+
 def scalar(function: Function) -> Function:
     """Compile a formula on numbers, inlined into its callers with its order of operations kept."""
     options = _LOOP_OPTIONS | {"fastmath": {"contract"}}
