@@ -50,7 +50,7 @@ def portable(function: Function) -> Function:
 
 def portable_methods(protocol: type) -> None:
     """Let kernels call the methods of `protocol` on any NamedTuple that defines them."""
-    options = {"jit_options": _LOOP_OPTIONS, "strict": False}
+    options: dict[str, Any] = {"jit_options": _LOOP_OPTIONS, "strict": False}
     for name, method in vars(protocol).items():
         if name.startswith("_"):
             continue

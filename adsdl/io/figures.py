@@ -47,7 +47,7 @@ def draw_band(
     ax: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **style: Any
 ) -> None:
     """A shaded error band."""
-    style = {"color": colour, "alpha": 0.25, "linewidth": 0} | style
+    style = {"color": colour, "alpha": 0.25, "linewidth": 0, **style}
     ax.fill_between(x, low, high, **style)
 
 

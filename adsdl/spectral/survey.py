@@ -1,0 +1,97 @@
+"""A first look at the data through the best positive spectrum, which is a handful of lines.
+
+It shows whether any positive spectrum fits, how large the noise is, and where the weight lies.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import chdtr, chdtrc
+
+from adsdl.engine.arrays import Array
+from adsdl.spectral.equations import Equations
+from adsdl.spectral.table import KernelTable, column_norms
+
+_NODES_A_PANEL = 16
+_ZOOMS = 3
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Lines at `positions` with `weights`: the lightest positive spectrum that fits well."""
+
+    positions: Array
+    weights: Array
+    chi2: float  # the least that any positive spectrum reaches
+    residuals: Array  # of that best fit, whitened
+
+    @property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @property
+    def centre(self) -> float:
+        return float(self.weights @ self.positions / self.total)
+
+    @property
+    def spread(self) -> float:
+        return float(np.sqrt(self.weights @ (self.positions - self.centre) ** 2 / self.total))
+
+
+def best_lines(columns: Array, target: Array) -> tuple[Array, float]:
+    """The weights ≥ 0 that bring `columns` nearest to `target`, and the squared distance left."""
+    sizes = column_norms(columns)
+    scaled, distance = nnls(columns / sizes, target, maxiter=100 * columns.shape[1])
+    return scaled / sizes, distance**2
+
+
+def survey(table: KernelTable, equations: Equations) -> Survey:
+    """Fit lines on a grid, and refine the grid around them so that its spacing costs no χ²."""
+    nodes = np.append(table.nodes(_NODES_A_PANEL), table.edges[-1])
+    columns = table(nodes)
+    weights, chi2 = best_lines(columns, table.target)
+    if not weights.any():
+        raise ValueError("values hold no signal of a positive spectrum; check their sign.")
+    for _ in range(_ZOOMS):
+        around = np.flatnonzero(weights)[:, None] + np.array([-0.75, -0.5, -0.25, 0.25, 0.5, 0.75])
+        nodes = np.union1d(nodes, np.interp(around, np.arange(len(nodes)), nodes))
+        columns = table(nodes)
+        previous, (weights, chi2) = chi2, best_lines(columns, table.target)
+        if previous - chi2 < 1e-3 * (chi2 + table.leftover):
+            break
+    residuals = equations.target - table.basis @ (columns @ weights)
+
+    # Where the kernel is weak, noise can pass for any weight. Charge for the total until it settles.
+    sizes = column_norms(columns)
+    best = np.argmax(table.target @ columns / sizes)
+    total = table.target @ columns[:, best] / sizes[best] ** 2
+    for _ in range(8):
+        charged = np.vstack([columns, np.full(len(nodes), 1 / total)])
+        weights = best_lines(charged, np.append(table.target, 0))[0]
+        previous, total = total, weights.sum()
+        if total < 1.2 * previous:
+            break
+    used = weights > 0
+    return Survey(nodes[used], weights[used], chi2 + table.leftover, residuals[: equations.points])
+
+
+def noise_scale(found: Survey, equations: Equations) -> float:
+    """The factor on the stated errors that the scatter demands, or 1 if it clearly demands none.
+
+    Only scatter counts: residuals that follow a pattern, or come from a few points, are misfit.
+    """
+    parts = 1 + equations.is_complex
+    residuals = found.residuals.reshape(parts, -1)[:, np.argsort(equations.x, kind="stable")]
+    count = equations.points - equations.whitening.empty_modes
+    freedom = count - 2 * len(found.positions) + 1
+    chi2 = float(np.sum(residuals**2))
+    if freedom < 5 or chi2 == 0:
+        return 1.0
+    scale = np.sqrt(chi2 / freedom)
+    by_chance = min(chdtr(freedom, chi2), chdtrc(freedom, chi2))
+    neighbours = np.sum(residuals[:, 1:] * residuals[:, :-1]) / chi2
+    expected = (freedom - count) / count  # The fit itself leaves neighbours anticorrelated.
+    kurtosis = residuals.size * np.sum(residuals**4) / chi2**2
+    is_scatter = abs(neighbours - expected) < max(0.3, 3 / count**0.5) and kurtosis < 7
+    return float(scale) if is_scatter and by_chance < 1e-4 and not 0.7 < scale < 1.2 else 1.0
