@@ -5,3 +5,9 @@ from adsdl.holography.tower import Tower as Tower
 from adsdl.loading import load as load
 
 __version__: str
+from adsdl.spectral import kernels as kernels
+from adsdl.spectral.correlator import Correlator as Correlator
+from adsdl.spectral.maxent import MaxEnt as MaxEnt
+from adsdl.spectral.reconstruction import reconstruct as reconstruct
+from adsdl.spectral.reconstruction import reconstruct_many as reconstruct_many
+from adsdl.spectral.spectrum import Spectrum as Spectrum

@@ -13,7 +13,8 @@ from adsdl.spectral.equations import Equations, whitening_of
 from adsdl.spectral.grid import chosen_grid, needed_reach
 from adsdl.spectral.inversion import Inversion
 from adsdl.spectral.kernels import Custom, Kernel
-from adsdl.spectral.survey import Survey, noise_scale, survey
+from adsdl.spectral.scatter import is_misfit, noise_scale
+from adsdl.spectral.survey import Survey, survey
 from adsdl.spectral.table import KernelTable, tabulate
 
 _MAX_SIGNAL = 3e7  # signal over noise; past this, rounding in the normal equations takes over
@@ -26,7 +27,8 @@ class Prepared:
 
     inversion: Inversion
     sign: float
-    error_scale: float
+    error_scale: float  # on the stated errors, from their scatter
+    misfit: float  # a further factor on them, above 1 if no positive spectrum fits
     notes: tuple[str, ...]
 
 
@@ -59,22 +61,26 @@ def prepare(
     least_scale = float(np.linalg.norm(equations.target)) / _MAX_SIGNAL
     error_scale = max(1.0, least_scale)
     table, found = _examine(equations.with_errors_scaled(error_scale), low, high)
-    scatter = noise_scale(found, equations) if rescale_errors else 1.0
+    scatter = noise_scale(found, equations, data.samples is not None) if rescale_errors else 1.0
     if scatter != 1 and scatter * error_scale > least_scale:
         error_scale *= scatter
         notes.append(
-            f"The data scatter by {error_scale:.3g} times their stated errors, so the errors were multiplied by that."
+            f"The data scatter by {error_scale:.3g} times their stated errors, so the errors were "
+            "scaled by that factor."
         )
     elif error_scale > 1:
-        notes.append(
-            f"The errors were multiplied by {error_scale:.3g}, to the precision that a fit can reach."
-        )
-    else:
-        scatter = 1.0
+        notes.append(f"The errors were scaled by {error_scale:.3g}, to what a fit can resolve.")
     equations = equations.with_errors_scaled(error_scale)
     if moments:
         equations = replace(equations, moments=_checked_moments(moments, found))
     if moments or scatter != 1:
+        table, found = _examine(equations, low, high)
+
+    # If nothing fits, bands from the stated errors would claim a precision that is not there.
+    misfit = 1.0
+    if is_misfit(found.chi2, equations.points):
+        misfit = float(np.sqrt(found.chi2 / equations.points))
+        equations = equations.with_errors_scaled(misfit)
         table, found = _examine(equations, low, high)
 
     if omega is None:
@@ -85,7 +91,7 @@ def prepare(
     else:
         grid = omega[omega >= low]
         inversion = Inversion(equations, table.truncated(found.total), found, grid, default)
-    return Prepared(inversion, sign, error_scale, tuple(notes))
+    return Prepared(inversion, sign, error_scale, misfit, tuple(notes))
 
 
 def with_reach(inversion: Inversion, reach: float, omega_min: float | None) -> Inversion:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import chdtr, chdtrc
 
 from adsdl.engine.arrays import Array
 from adsdl.spectral.equations import Equations
@@ -29,6 +28,12 @@ class Survey:
     @property
     def total(self) -> float:
         return float(self.weights.sum())
+
+    @property
+    def lines(self) -> Array:
+        """The positions, with each pair that stands for one line between two nodes taken once."""
+        apart = np.diff(self.positions, prepend=-np.inf) > 0.02 * np.abs(self.positions)
+        return self.positions[apart]
 
     @property
     def centre(self) -> float:
@@ -74,24 +79,3 @@ def survey(table: KernelTable, equations: Equations) -> Survey:
             break
     used = weights > 0
     return Survey(nodes[used], weights[used], chi2 + table.leftover, residuals[: equations.points])
-
-
-def noise_scale(found: Survey, equations: Equations) -> float:
-    """The factor on the stated errors that the scatter demands, or 1 if it clearly demands none.
-
-    Only scatter counts: residuals that follow a pattern, or come from a few points, are misfit.
-    """
-    parts = 1 + equations.is_complex
-    residuals = found.residuals.reshape(parts, -1)[:, np.argsort(equations.x, kind="stable")]
-    count = equations.points - equations.whitening.empty_modes
-    freedom = count - 2 * len(found.positions) + 1
-    chi2 = float(np.sum(residuals**2))
-    if freedom < 5 or chi2 == 0:
-        return 1.0
-    scale = np.sqrt(chi2 / freedom)
-    by_chance = min(chdtr(freedom, chi2), chdtrc(freedom, chi2))
-    neighbours = np.sum(residuals[:, 1:] * residuals[:, :-1]) / chi2
-    expected = (freedom - count) / count  # The fit itself leaves neighbours anticorrelated.
-    kurtosis = residuals.size * np.sum(residuals**4) / chi2**2
-    is_scatter = abs(neighbours - expected) < max(0.3, 3 / count**0.5) and kurtosis < 7
-    return float(scale) if is_scatter and by_chance < 1e-4 and not 0.7 < scale < 1.2 else 1.0

@@ -1,0 +1,100 @@
+"""Finds the peaks that nearly every draw of a spectrum has, and measures them in each draw."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from adsdl.engine.arrays import Array
+from adsdl.spectral.curve import Curve
+from adsdl.spectral.grid import trapezoid_weights
+
+_REQUIRED = 0.9  # share of draws in which a peak must stand above the ground on both sides
+_CONTRAST = 0.9  # the ground counts as lower below this share of the peak's height
+_SIGNIFICANCE = 2.0  # least weight, in its own errors
+
+
+@dataclass(frozen=True)
+class Peak:
+    """A maximum of ρ. `weight` is ∫ρ between the valleys on either side of it.
+
+    `width` is the full width at half maximum. For a state narrower than the grid it is the grid's
+    spacing, an upper limit.
+    """
+
+    position: float
+    position_error: float
+    weight: float
+    weight_error: float
+    width: float
+    width_error: float
+
+
+def find_peaks(curve: Curve) -> tuple[Peak, ...]:
+    """The peaks that the data require, by position."""
+    omega, rho = curve.omega, curve.rho
+    draws = np.maximum(curve.draws, 0)
+    padded = np.pad(rho, 1, constant_values=-1)
+    tops = np.flatnonzero((rho > padded[:-2]) & (rho >= padded[2:]))
+    valleys = [0, *(a + int(np.argmin(rho[a:b])) for a, b in pairwise(tops)), len(rho) - 1]
+
+    def lower_share(top: Array, valley: int) -> float:
+        return float(np.mean(draws[:, valley] < _CONTRAST * top))
+
+    # Fill in the least certain valley until each that is left is certain.
+    heights = [draws[:, a : b + 1].max(axis=1) for a, b in pairwise(valleys)]
+
+    def certainty(index: int) -> float:
+        return lower_share(np.minimum(heights[index], heights[index + 1]), valleys[index + 1])
+
+    shares = [certainty(index) for index in range(len(heights) - 1)]
+    while shares and min(shares) < _REQUIRED:
+        index = int(np.argmin(shares))
+        heights[index : index + 2] = [np.maximum(heights[index], heights[index + 1])]
+        del valleys[index + 1], shares[index]
+        for neighbour in {max(index - 1, 0), index} & set(range(len(shares))):
+            shares[neighbour] = certainty(neighbour)
+
+    peaks = []
+    for (first, last), top in zip(pairwise(valleys), heights, strict=True):
+        if min(lower_share(top, first), lower_share(top, last)) >= _REQUIRED:
+            part = slice(first, last + 1)
+            peak = _measured(omega[part], rho[part], draws[:, part])
+            if peak.weight > _SIGNIFICANCE * peak.weight_error:
+                peaks.append(peak)
+    return tuple(peaks)
+
+
+def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
+    weights = trapezoid_weights(omega)
+    rows, columns = np.arange(len(draws))[:, None], np.arange(len(omega))
+    top = draws.argmax(axis=1)[:, None]
+    half = draws[rows, top] / 2
+    low = draws <= half
+    left = np.where(low & (columns < top), columns, 0).max(axis=1, keepdims=True)
+    right = np.where(low & (columns > top), columns, len(omega) - 1).min(axis=1, keepdims=True)
+
+    def crossing(outside: Array, inside: Array) -> Array:
+        inside = np.clip(inside, 0, len(omega) - 1)
+        rise = np.maximum(draws[rows, inside] - draws[rows, outside], 1e-300)
+        share = np.clip(half - draws[rows, outside], 0, rise) / rise
+        return omega[outside] + share * (omega[inside] - omega[outside])
+
+    widths = crossing(right, right - 1) - crossing(left, left + 1)
+    # The centre of the top fifth; for a line, whose weight the grid keeps in place, of all of it.
+    floor = np.where(right - left <= 5, 0, 1.6 * half)
+    mass = np.maximum(draws - floor, 0) * weights * ((columns >= left - 1) & (columns <= right + 1))
+    positions = mass @ omega / np.maximum(mass.sum(axis=1), 1e-300)
+    return Peak(
+        *_median_and_error(positions),
+        float(rho @ weights),
+        _median_and_error(draws @ weights)[1],
+        *_median_and_error(widths),
+    )
+
+
+def _median_and_error(values: Array) -> tuple[float, float]:
+    """The error is wide enough for both the central 68% and, doubled, the central 90%."""
+    median = np.median(values)
+    near, far = np.quantile(np.abs(values - median), [0.68, 0.9])
+    return float(median), float(max(near, far / 2))
