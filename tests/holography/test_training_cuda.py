@@ -1,0 +1,35 @@
+import importlib
+import re
+
+import numpy as np
+import pytest
+
+from adsdl.holography.training import train
+from tests.holography.euler_cases import small_problem
+from tests.without_gpu import compile_to_ptx, in_simulator
+
+
+@pytest.fixture(scope="module")
+def training_cuda():
+    pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
+    return importlib.import_module("adsdl.holography.training_cuda")
+
+
+# One whole segment; a last weight alone in its segment; more layers than the block has threads.
+@pytest.mark.parametrize(
+    ("layers", "spin", "samples", "epochs", "runs"),
+    [(20, 1, 250, 2, 2), (21, 2, 100, 2, 1), (103, 1, 100, 2, 1)],
+)
+def test_simulated_training_equals_the_cpus(training_cuda, layers, spin, samples, epochs, runs):
+    task, starts = small_problem(layers, spin, samples, epochs, runs)
+    trained = in_simulator(training_cuda.train_on_gpu, task, starts)
+    np.testing.assert_allclose(trained, [train(task, s) for s in starts], rtol=0, atol=1e-10)
+
+
+def test_kernel_compiles_with_little_shared_memory(training_cuda):
+    task, (start,) = small_problem(20)
+    rows = np.zeros((1, 20))
+    ptx = compile_to_ptx(training_cuda.train_epochs, *task, start.orders[None], 0, 1, *[rows] * 4)
+    assert "bar.sync" in ptx or "barrier.sync" in ptx
+    shared_bytes = sum(map(int, re.findall(r"\.shared .*\[(\d+)\]", ptx)))
+    assert 0 < shared_bytes <= 16 * 1024
