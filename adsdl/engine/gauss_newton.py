@@ -70,7 +70,7 @@ def minimise(
 
     prior_cost = problem.evaluate(parameters, residuals)
     chi2 = squared_norm(residuals)
-    if not math.isfinite(chi2 + prior_cost):
+    if not chi2 + prior_cost < math.inf:
         return Minimum(chi2, prior_cost, math.nan, 0, NOT_FINITE)
     variance = max(1.0, chi2 / rows) if anneal else 1.0
     damping, status, steps, steps_at_level = 0.0, OUT_OF_STEPS, 0, 0
@@ -81,7 +81,7 @@ def minimise(
         gain, failures = 0.0, 0
         while gain <= 0.0 and damping < _MAX_DAMPING:
             shrink = 1.0 / (1.0 + damping)
-            if not math.isfinite(factorise(gram, shrink, variance, factor)):
+            if not factorise(gram, shrink, variance, factor) < math.inf:
                 return Minimum(chi2, prior_cost, math.nan, steps, NOT_FINITE)
             _solve_for_step(factor, shrink, drift, residuals, first_dual, dual)
             previous = math.inf

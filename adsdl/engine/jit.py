@@ -10,6 +10,7 @@ from numba.extending import overload_method, register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums and divisions vectorise, and NaN checks survive, which `fastmath=True` would delete.
+# Test for a finite x by `abs(x) < math.inf`: `isfinite` computes x − x, which may be folded to 0.
 _LOOP_OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"},
     "error_model": "numpy",
