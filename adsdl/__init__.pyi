@@ -12,3 +12,5 @@ from adsdl.spectral.maxent import MaxEnt as MaxEnt
 from adsdl.spectral.reconstruction import reconstruct as reconstruct
 from adsdl.spectral.reconstruction import reconstruct_many as reconstruct_many
 from adsdl.spectral.spectrum import Spectrum as Spectrum
+from adsdl.spectral.auto import Auto as Auto
+from adsdl.spectral.auto import Peaks as Peaks

@@ -1,0 +1,108 @@
+"""Averages fitted models by their evidence, into one estimate and a set of posterior draws.
+
+A draw is a refit with fresh noise added to the data and the prior's centre moved by a draw from the
+prior. That is exact for a linear model, and follows the curved valleys of a nonlinear one.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import softmax
+
+from adsdl.engine.arrays import Array
+from adsdl.engine.ensemble import checkpoint, member_stream
+from adsdl.engine.gauss_newton import STATUS_NAMES, Minimum
+from adsdl.spectral.inversion import Inversion, Member, Posterior
+from adsdl.spectral._tune import T
+
+_PAIRS_A_JOB = 4
+
+
+class Fitted(Protocol):
+    """A model at its best parameters, which have a unit Gaussian prior."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def parameters(self) -> Array: ...
+    @property
+    def minimum(self) -> Minimum: ...
+    @property
+    def log_evidence(self) -> float: ...
+
+    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum]:
+        """ρ and ∫kρ, fitted again with `noise` added to the data and the prior moved by `offset`."""
+
+
+def average(fits: Sequence[Fitted], inversion: Inversion, draws: int, seed: int, run: Callable[..., list[Any]]) -> Posterior:
+    """`run(work, jobs)` does the refits, of which there are about `draws`."""
+    evidence = np.array([fit.log_evidence for fit in fits])
+    if not np.isfinite(evidence).any():
+        raise RuntimeError("Every fit met a NaN. Check the kernel and the range of omega.")
+    weights = softmax(evidence / T('te',1.0))
+    # No model is exactly right, so the evidence overstates its case. The bands hedge against that.
+    hedged = softmax(evidence / T('tb',3.0)) * T('hot',0.5) + weights * (1-T('hot',0.5))
+    smooth = np.array([not fit.name.startswith("peaks") for fit in fits])
+    if smooth.any():
+        chi2 = np.array([fit.minimum.chi2 for fit in fits])
+        ok = smooth & (chi2 < weights @ np.nan_to_num(chi2) + 10) & (evidence > evidence.max() - T('gap',20))
+        if ok.any():
+            hedged = (1-T('fl',0.1))*hedged + T('fl',0.1) * softmax(np.where(ok, evidence / 3, -np.inf))
+    places = (np.arange((draws + 1) // 2) + 0.5) / ((draws + 1) // 2)
+    order = np.argsort(-hedged, kind="stable")
+    pairs = np.bincount(order[np.searchsorted(np.cumsum(hedged[order]), places)], minlength=len(fits))
+
+    rows = len(inversion.table.target)
+    jobs = [
+        (index, (fits[index], rows, min(_PAIRS_A_JOB, pairs[index] - first), (seed, 2, int(index), first)))
+        for index in np.flatnonzero(pairs)
+        for first in range(0, pairs[index], _PAIRS_A_JOB)
+    ]
+    results = run(_refit_pairs, [job for _, job in jobs])
+    kept = [(index, *draw) for (index, _), result in zip(jobs, results, strict=True) for draw in result]
+    if not kept:
+        best = int(np.argmax(evidence))
+        kept = [(best, *fits[best].refit(np.zeros(rows), 0 * fits[best].parameters)[:2])]
+    owners, spectra, fitted = (np.array(column) for column in zip(*kept, strict=True))
+
+    shares = _geometric_median(spectra, (weights / hedged.clip(1e-300))[owners], inversion.omega)
+    carried = np.bincount(owners, shares, len(fits))
+    members = tuple(
+        Member(fit.name, float(share), fit.minimum.chi2 + inversion.table.leftover, fit.minimum.steps, STATUS_NAMES[fit.minimum.status])
+        for fit, share in zip(fits, carried, strict=True)
+    )
+    return Posterior(shares @ spectra, spectra, shares @ fitted, members)
+
+
+def _refit_pairs(job: tuple[Fitted, int, int, tuple[int, ...]]) -> list[tuple[Array, Array]]:
+    """Draws in opposite pairs, whose mean has little noise. A refit that got stuck is left out."""
+    fit, rows, pairs, stream = job
+    rng = member_stream(*stream)
+    draws = []
+    for _ in range(pairs):
+        checkpoint()
+        noise, offset = rng.standard_normal(rows), rng.standard_normal(len(fit.parameters))
+        for sign in (1, -1):
+            rho, fitted, minimum = fit.refit(sign * noise, sign * offset)
+            if minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10 and np.isfinite(rho).all():
+                draws.append((rho, fitted))
+    return draws
+
+
+def _geometric_median(spectra: Array, weights: Array, omega: Array) -> Array:
+    """The mixture of spectra with the least weighted mean L2 distance to them (Weiszfeld).
+
+    Unlike the mean it ignores a rare spike, and like the mean it fits the data and is positive.
+    """
+    scaled = spectra * np.sqrt(np.gradient(omega))
+    shares = weights / weights.sum()
+    scaled = (scaled - shares @ scaled) / np.abs(scaled).max()
+    gram = scaled @ scaled.T
+    for _ in range(int(T('wz',12))):
+        overlap = gram @ shares
+        squares = np.maximum(np.diag(gram) - 2 * overlap + shares @ overlap, 0)
+        # The floor keeps the median from settling on a single draw, with all its noise.
+        shares = weights / np.sqrt(squares + T('wf',0.1) * (shares @ squares) + 1e-30)
+        shares /= shares.sum()
+    return shares

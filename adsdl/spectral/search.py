@@ -1,0 +1,132 @@
+"""Lets the data choose how many units a layer has, and of which kinds.
+
+Plain layers of each kind come first. Each later round changes the best layers so far: a unit's
+kind, or a unit added, split, merged or removed.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from adsdl.engine.arrays import Array
+from adsdl.spectral.kinds import ENDLESS, LINE
+from adsdl.spectral.layers import FittedLayer, Guess, Layers
+from adsdl.spectral.survey import Survey
+from adsdl.spectral.units import CENTRE, LOG_WEIGHT, LOG_WIDTH
+from adsdl.spectral._tune import T
+
+
+def search(
+    layers: Layers,
+    found: Survey,
+    max_units: int,
+    rounds: int,
+    rng: np.random.Generator,
+    fit_all: Callable[[Sequence[Guess]], list[FittedLayer]],
+) -> list[FittedLayer]:
+    """The distinct layers that were fitted, best first."""
+    fits = _distinct(fit_all(_first_guesses(layers, found, max_units)))
+    tried: set[tuple[float, tuple[str, ...], int]] = set()
+    for _ in range(rounds if fits else 0):
+        guesses: list[Guess] = []
+        for _ in range(10 * int(T('batch',20))):
+            parent = fits[min(rng.geometric(T('geo',0.3)) - 1, len(fits) - 1)]
+            guess, site = _changed(parent.found, layers, found, rng)
+            key = (parent.log_evidence, guess.names, site)
+            known = site < 0 and any(fit.found.names == guess.names and fit.log_evidence > fits[0].log_evidence - 15 for fit in fits)
+            if 0 < len(guess.names) <= max_units and key not in tried and not known:
+                tried.add(key)
+                guesses.append(guess)
+            if len(guesses) == T('batch',20):
+                break
+        fits = _distinct(fits + fit_all(guesses))
+    return fits
+
+
+def _distinct(fits: list[FittedLayer]) -> list[FittedLayer]:
+    """Best first, without failures, and with one of each set that reached the same minimum."""
+    kept: dict[tuple[str, ...], list[FittedLayer]] = {}
+    result = []
+    for fit in sorted(fits, key=lambda fit: -fit.log_evidence):
+        alike = kept.setdefault(fit.found.names, [])
+        is_new = all(_distance(fit.found.units, other.found.units) > 0.5 for other in alike)
+        if is_new and math.isfinite(fit.log_evidence):
+            alike.append(fit)
+            result.append(fit)
+    return result
+
+
+def _distance(first: Array, second: Array) -> float:
+    difference = np.abs(first - second)
+    difference[:, CENTRE] /= np.exp(np.maximum(first[:, LOG_WIDTH], second[:, LOG_WIDTH]))
+    return float(difference.max())
+
+
+def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]:
+    shares = (np.cumsum(found.weights) - found.weights / 2) / found.total
+    guesses = []
+    for count in range(1, min(max_units, 5) + 1):
+        centres = np.interp((np.arange(count) + 0.5) / count, shares, found.positions)
+        units = np.column_stack(np.broadcast_arrays(math.log(found.total / count), centres, math.log(layers.typical_width(count))))
+        for name in layers.odds if count <= 3 else ("Gaussian", "Lorentzian"):
+            if name in ENDLESS:
+                names = ("Gaussian",) * (count - 1) + (name,)
+                guesses.append(Guess(names[:: -1 if name.startswith("lower") else 1], units))
+            elif name != LINE:
+                guesses.append(Guess((name,) * count, units))
+
+    # The survey's own lines, merged pair by pair: the start that suits discrete states.
+    lines = np.column_stack([np.log(found.weights), found.positions, np.full(len(shares), math.log(layers.typical_width(8)))])
+    lines = lines[found.weights > 1e-4 * found.total]
+    while True:
+        if len(lines) <= max_units:
+            guesses.append(Guess((LINE,) * len(lines), lines))
+        if len(lines) == 1:
+            return guesses
+        smaller = np.minimum(lines[1:, LOG_WEIGHT], lines[:-1, LOG_WEIGHT])
+        lines = _merged(lines, int(np.argmin(np.diff(lines[:, CENTRE]) * np.exp(smaller / 4))))
+
+
+def _merged(units: Array, index: int) -> Array:
+    """With units `index` and `index + 1` replaced by one of the same weight, mean and variance."""
+    (w1, c1, s1), (w2, c2, s2) = units[index : index + 2].tolist()
+    share = 1 / (1 + math.exp(min(w2 - w1, 50)))
+    variance = share * math.exp(2 * s1) + (1 - share) * (math.exp(2 * s2) + share * (c2 - c1) ** 2)
+    merged = np.delete(units, index, axis=0)
+    merged[index] = np.logaddexp(w1, w2), c2 + share * (c1 - c2), math.log(variance) / 2
+    return merged
+
+
+def _changed(parent: Guess, layers: Layers, found: Survey, rng: np.random.Generator) -> tuple[Guess, int]:
+    """A random neighbour of `parent`, and where its units changed (−1 if only kinds did)."""
+    names, units = list(parent.names), parent.units
+    index = int(rng.integers(len(names)))
+    odds = np.cumsum(list(layers.odds.values()))
+    kind = list(layers.odds)[np.searchsorted(odds, rng.random() * odds[-1])]
+    if rng.random() < 0.3:
+        kind = names[rng.integers(len(names))]
+    move, site = rng.random(), index
+    if move < 0.35:
+        names[index], site = kind, -1
+    elif move < 0.55:
+        names, site = [name if name in ENDLESS or kind in ENDLESS else kind for name in names], -1
+    elif move < 0.67:
+        site = int(rng.integers(len(found.positions)))
+        weight = math.log(min(found.weights[site], 0.1 * found.total))
+        names.append(kind if rng.random() < 0.5 else names[index])
+        units = np.vstack([units, [weight, found.positions[site], units[:, LOG_WIDTH].mean()]])
+        site += len(names)
+    elif move < 0.79:
+        step = 0.7 * math.exp(units[index, LOG_WIDTH])
+        names.insert(index, "Gaussian" if names[index] in ENDLESS else names[index])
+        units = np.insert(units, index, units[index], axis=0)
+        units[index : index + 2] += [[-0.7, -step, -0.35], [-0.7, step, -0.35]]
+    elif move < 0.92 and len(names) > 1:
+        site = index = min(index, len(names) - 2)
+        del names[index + int(rng.random() < 0.5 and names[index + 1] not in ENDLESS)]
+        units = _merged(units, index)
+    else:
+        jolt = rng.normal(size=units.shape) * [0.5, 0.3 * layers.scale, 0.5]
+        units, site = units + jolt, int(rng.integers(100, 10**6))
+    return Guess(tuple(names), units, parent.onset), site

@@ -1,0 +1,60 @@
+"""Runs ana_cont's MaxEnt on any adsdl problem."""
+
+import contextlib
+import io
+import warnings
+from unittest import mock
+
+import numpy as np
+from ana_cont import solvers
+
+from adsdl.spectral.correlator import real_parts
+from adsdl.spectral.equations import whitening_of
+from adsdl.spectral.grid import trapezoid_weights
+
+RULES = ("chi2kink", "classic", "bryan")
+
+
+def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False):
+    """ρ by one of its α rules, or at a given α, from a flat default model of fitted height.
+
+    `over_omega` takes the entropy of ρ/ω, as ana_cont's own bosonic kernels do. It is handed the
+    whitened kernel as a matrix, scaled so that its absolute thresholds suit the problem.
+    Returns ρ and the default model's weight.
+    """
+    nodes = np.maximum(omega, 1e-9 * omega[1]) if kernel.odd else omega
+    factor = nodes if over_omega else np.maximum(omega != 0, nodes if kernel.odd else 1)
+    whiten = whitening_of(data)
+    matrix = whiten(real_parts(kernel(data.x[:, None], nodes) * factor))
+    target = whiten(real_parts(data.values))
+    weights = trapezoid_weights(omega)
+    flat = matrix @ weights
+    # Unweighted, since the smallest values of a decaying correlator would pull it to nothing.
+    plain = whiten.undo(flat)
+    height = plain @ real_parts(data.values) / (plain @ plain)
+    total, size = height * weights.sum(), np.abs(matrix).max()
+
+    with (
+        mock.patch.object(solvers.kernels.Kernel, "kernel_matrix", lambda _: matrix / size),
+        mock.patch.object(np, "trapz", np.trapezoid, create=True),
+        contextlib.redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        solver = solvers.MaxentSolverSVD(
+            np.arange(len(target), dtype=float),
+            omega,
+            target / (size * total),
+            kernel_mode="given",
+            model=np.full(len(omega), height / total),
+            stdev=np.full(len(target), 1 / (size * total)),
+            verbose=False,
+        )
+        if isinstance(rule, str):
+            start = {"alpha_start": 10 * target @ target, "alpha_end": 1e-2}
+            solution = solver.solve(alpha_determination=rule, **start)[0]
+        else:
+            dual = np.zeros(solver.n_sv)
+            for alpha in np.geomspace(target @ target, rule * total, 30):
+                solution = solver.maxent_optimization(alpha, dual)
+                dual = solution.u_opt
+    return solution.A_opt * total * factor, height * (weights @ factor)
