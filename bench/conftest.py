@@ -8,6 +8,9 @@ import pytest
 
 os.environ["JAX_ENABLE_X64"] = "1"
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["PJRT_NPROC"] = "1"  # On one core, a pool of several threads slows JAX by a third.
+
+collect_ignore = ["gpu"]  # needs a card; `make gpu` names it
 
 ALL_CORES = sorted(os.sched_getaffinity(0))
 _rows = []
