@@ -7,10 +7,11 @@ from adsdl.loading import load as load
 
 __version__: str
 from adsdl.spectral import kernels as kernels
+from adsdl.spectral.auto import Auto as Auto
+from adsdl.spectral.auto import Peaks as Peaks
 from adsdl.spectral.correlator import Correlator as Correlator
 from adsdl.spectral.maxent import MaxEnt as MaxEnt
+from adsdl.spectral.reading import read_correlator as read_correlator
 from adsdl.spectral.reconstruction import reconstruct as reconstruct
 from adsdl.spectral.reconstruction import reconstruct_many as reconstruct_many
 from adsdl.spectral.spectrum import Spectrum as Spectrum
-from adsdl.spectral.auto import Auto as Auto
-from adsdl.spectral.auto import Peaks as Peaks

@@ -41,8 +41,8 @@ class Correlator(Saveable):
         with the real parts first.
     label
         A name for reports and figures.
-    samples, kind
-        Kept by `from_samples`.
+    samples, kind, notes
+        What `from_samples` was given, and what has been cut or assumed since.
     """
 
     x: Any
@@ -53,6 +53,7 @@ class Correlator(Saveable):
     label: str = ""
     samples: Any = None
     kind: str = "raw"
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         x = as_array("x", self.x)
@@ -115,7 +116,8 @@ class Correlator(Saveable):
         if self.kind == "jackknife":
             raw = self.values + (len(raw) - 1) * (self.values - raw)
         means = raw[: bins * size].reshape(bins, size, -1).mean(axis=1)
-        return Correlator.from_samples(self.x, means, label=self.label)
+        note = f"{bins * size} of {len(raw)} samples were averaged in bins of {size}."
+        return self._followed_by(Correlator.from_samples(self.x, means), note)
 
     def select(self, low: float = -np.inf, high: float = np.inf) -> Correlator:
         """The points with `low` ≤ x ≤ `high`."""
@@ -126,7 +128,8 @@ class Correlator(Saveable):
                 f"The range {low} to {high} keeps {len(kept)} points; x runs from "
                 f"{self.x.min():g} to {self.x.max():g}."
             )
-        return self._averaged(self.x[kept], kept, kept)
+        note = f"{len(kept)} of {len(self)} points were kept, at {low:g} ≤ x ≤ {high:g}."
+        return self._followed_by(self._averaged(self.x[kept], kept, kept), note)
 
     def folded(self, period: float) -> Correlator:
         """Average G(x) with G(period − x), for a correlator that is symmetric about its middle."""
@@ -140,7 +143,11 @@ class Correlator(Saveable):
         ends = np.append(starts[1:], len(order)) - 1
         if (ends - starts > 1).any():
             raise ValueError("x repeats a value, so it cannot be folded; average those first.")
-        return self._averaged(near[order[starts]], order[starts], order[ends])
+        result = self._averaged(near[order[starts]], order[starts], order[ends])
+        return self._followed_by(result, f"The data were folded about x = {period / 2:g}.")
+
+    def _followed_by(self, result: Correlator, note: str) -> Correlator:
+        return replace(result, label=self.label, notes=(*self.notes, note))
 
     def _averaged(self, x: Array, first: NDArray[Any], second: NDArray[Any]) -> Correlator:
         """The correlator whose point i is the mean of points first[i] and second[i]."""
@@ -152,7 +159,7 @@ class Correlator(Saveable):
             return np.hstack([mean(matrix, k) for k in range(0, matrix.shape[1], len(self.x))])
 
         if self.samples is not None:
-            return Correlator.from_samples(x, mean(self.samples), self.kind, label=self.label)
+            return Correlator.from_samples(x, mean(self.samples), self.kind)
         errors = covariance = None
         if self.covariance is not None:
             covariance = mean_of_parts(mean_of_parts(self.covariance).T)
@@ -160,7 +167,7 @@ class Correlator(Saveable):
             parts = mean(np.stack([self.errors.real, self.errors.imag]) ** 2)
             real, imaginary = np.sqrt(np.where(first == second, parts, parts / 2))
             errors = real + 1j * imaginary if np.iscomplexobj(self.errors) else real
-        return replace(self, x=x, values=mean(self.values), errors=errors, covariance=covariance)
+        return Correlator(x, mean(self.values), errors, covariance)
 
     def __len__(self) -> int:
         return len(self.x)

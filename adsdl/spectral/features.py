@@ -10,6 +10,7 @@ from adsdl.spectral.curve import Curve
 from adsdl.spectral.grid import trapezoid_weights
 
 _REQUIRED = 0.9  # share of draws in which a peak must stand above the ground on both sides
+_LIKELY = 0.6  # share in which a neighbour must, for its weight to be kept apart
 _CONTRAST = 0.9  # the ground counts as lower below this share of the peak's height
 _SIGNIFICANCE = 2.0  # least weight, in its own errors
 
@@ -41,14 +42,15 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     def lower_share(top: Array, valley: int) -> float:
         return float(np.mean(draws[:, valley] < _CONTRAST * top))
 
-    # Fill in the least certain valley until each that is left is certain.
+    # Fill in the least certain valley until each that is left parts two likely peaks.
     heights = [draws[:, a : b + 1].max(axis=1) for a, b in pairwise(valleys)]
 
     def certainty(index: int) -> float:
-        return lower_share(np.minimum(heights[index], heights[index + 1]), valleys[index + 1])
+        less, more = sorted(lower_share(top, valleys[index + 1]) for top in heights[index : index + 2])
+        return min(less / _LIKELY, more / _REQUIRED)
 
     shares = [certainty(index) for index in range(len(heights) - 1)]
-    while shares and min(shares) < _REQUIRED:
+    while shares and min(shares) < 1:
         index = int(np.argmin(shares))
         heights[index : index + 2] = [np.maximum(heights[index], heights[index + 1])]
         del valleys[index + 1], shares[index]

@@ -241,7 +241,7 @@ def _assembled(
     if data.errors is None:
         residuals = np.full_like(residuals, np.nan)
 
-    notes = [*(prepared.notes if data.errors is not None else ()), *posterior.notes]
+    notes = [*data.notes, *(prepared.notes if data.errors is not None else ()), *posterior.notes]
     problems = []
     per_point = float(np.mean(residuals**2))
     if prepared.misfit > 1 and data.errors is not None:

@@ -124,24 +124,26 @@ def make_case(rng, family, kernel_name, features, families):
     fine = (edges[1:] + edges[:-1]) / 2
     both = np.concatenate([fine, omega])
 
-    low, high = (-0.45 * top, 0.45 * top) if kernel.two_sided else (0.12 * top, 0.62 * top)
+    span = top * rng.uniform(0.55, 1)  # People often give a grid far wider than the spectrum.
+    low, high = (-0.5 * span, 0.5 * span) if kernel.two_sided else (0.08 * span, 0.68 * span)
     centres = np.zeros(2)
-    while len(centres) != features or (np.diff(centres) < 0.25 * (high - low)).any():
+    while len(centres) != features or (np.diff(centres) < 0.2 * (high - low)).any():
         centres = np.sort(rng.uniform(low, high, features))
     peaked = [shape for shape in families if shape not in CONTINUA]
     is_mixed = rng.random() < 0.25  # then one feature is of the family, and the others of any
     own = features - 1 if family in CONTINUA else rng.integers(features)
-    onset = rng.uniform(0.02, 0.15) * top
+    y = np.abs(both) / (rng.uniform(0.02, 0.2) * span)
+    onset = (-np.expm1(-y), y / (1 + y), y**2 / (1 + y**2), y)[rng.integers(4)]  # ρ(0) = 0
     rho = np.zeros_like(both)
     for index, centre in enumerate(centres):
         shape = family
         if index != own and (is_mixed or family in CONTINUA):
             shape = peaked[rng.integers(len(peaked))]
-        width = top * rng.uniform(0.025, 0.09 if kernel.two_sided else 0.07)
+        width = (high - low) * np.exp(rng.uniform(np.log(0.03), np.log(0.16)))
         part = shape((both - centre) / width, rng)
         if not kernel.two_sided:
-            part = part * -np.expm1(-both / onset)
-        weight = rng.uniform(0.4, 1) * (2.5 if shape in CONTINUA else 1)
+            part = part * onset
+        weight = rng.uniform(0.25, 1) * (2.5 if shape in CONTINUA else 1)
         rho += weight * part / (part[: len(fine)].sum() * (fine[1] - fine[0]))
 
     exact = kernel(x[:, None], fine) @ rho[: len(fine)] * (fine[1] - fine[0])
