@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,3 +62,17 @@ def portable_methods(protocol: type) -> None:
         @functools.wraps(method)  # Numba reads the signature
         def method_of(self: Any, *arguments: Any, name: str = name) -> Any:
             return getattr(self.instance_class, name, None)
+
+
+def on_first_compilation(notify: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Within this block, call `notify` once if some kernel is not in the cache."""
+    notify_once = functools.cache(notify)
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            notify_once()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())

@@ -1,7 +1,12 @@
-"""Text for printed reports."""
+"""Reports, as text and as JSON."""
 
+import json
 import math
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from adsdl.io.atomic import replacing
 
 
 def with_error(value: float, error: float) -> str:
@@ -27,3 +32,10 @@ def aligned(rows: Iterable[Sequence[object]], indent: str = "  ") -> str:
 def remarks(notes: Iterable[str], warnings: Iterable[str]) -> list[str]:
     """The closing lines of a report: what was assumed, then what went wrong."""
     return [f"Note: {note}" for note in notes] + [f"Warning: {text}" for text in warnings]
+
+
+def write_json(path: str | os.PathLike[str], summary: Mapping[str, Any]) -> None:
+    """Strict JSON, in which a number that is not finite becomes null."""
+    strict = json.loads(json.dumps(summary), parse_constant=lambda _: None)
+    with replacing(path) as file:
+        file.write(json.dumps(strict, indent=2, ensure_ascii=False).encode() + b"\n")

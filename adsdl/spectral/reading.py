@@ -157,7 +157,7 @@ def _samples(
     _require_finite(table, range(numbers.shape[1]))
     name = table.headers[0][0].lower() if table.headers else None
     has_top_axis = _is_axis(numbers[0, 1:]) and not _is_axis(numbers[-1, 1:])
-    side = numbers[has_top_axis:, 0]
+    side = numbers[int(has_top_axis) :, 0]
     counts = len(side) > 2 and (np.diff(side.real) > 0).all() and (side == np.round(side)).all()
     if counts or (len(side) > 7 and _is_axis(side)):
         if not (counts and (is_declared or (name is not None and _SAMPLE_NAME.fullmatch(name)))):
