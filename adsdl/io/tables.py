@@ -16,8 +16,10 @@ from adsdl.io.atomic import replacing
 
 MAX_FILE_BYTES = 500_000_000
 
-_COMMENT = re.compile(r"#|!|//|^\s*%")
-_PAIR = re.compile(r"\(\s*([-+.\d][-+.\deEdD]*)\s*,\s*([-+]?)([.\d][-+.\deEdD]*)\s*\)")  # (re, im)
+_COMMENT = re.compile(r"(?:#|!|//|^[ \t]*(?:%|```)).*", re.MULTILINE)
+_SPREADSHEET_ERROR = re.compile(r"#(?:VALUE!|DIV/0!|N/A|REF!|NUM!|NAME\?|NULL!)")  # no comment
+_BLANK = ' \t,;"\xa0'
+_PAIR = re.compile(r"\( *([-+.\d][-+.\deEdD]*) *, *([-+]?)([.\d][-+.\deEdD]*) *\)")  # (re, im)
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD]|(?=[-+]\d{3}$))")
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eEdD][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -48,60 +50,96 @@ class Table:
 
 class _Line(NamedTuple):
     number: int
-    text: str
     cells: list[str]
-    values: list[Any]  # None where a cell is not a number
+    values: list[Any]  # NaN for a missing cell, and None for text
+
+    @property
+    def numbers(self) -> int:
+        pairs = zip(self.cells, self.values, strict=True)
+        return sum(value is not None and cell.lower() not in _MISSING for cell, value in pairs)
+
+    @property
+    def words(self) -> int:
+        return self.values.count(None)
 
 
 def read_table(path: str | os.PathLike[str], *, ragged: bool = False) -> Table:
-    """Parse a text file. Only a `ragged` table may have rows that stop early."""
+    """Parse a text file. Only a `ragged` table may have rows that stop early.
+
+    Columns of text, and empty ones, are left out.
+    """
     name = os.fspath(path)
     if Path(path).stat().st_size > MAX_FILE_BYTES:
         raise _error(name, f"it is above the limit of {MAX_FILE_BYTES // 10**6} MB; bin the data.")
-    texts = Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
-    bodies = [_PAIR.sub(_as_complex, _COMMENT.split(text, 1)[0]) for text in texts]
-    filled = [(number, body) for number, body in enumerate(bodies, 1) if body.strip(' \t,;"\xa0')]
-    separator = _separator([body for _, body in filled[-200:]])
-    lines = []
-    for number, body in filled:
-        cells = _split(body, separator)
-        lines.append(_Line(number, body.strip(), cells, [_number(cell) for cell in cells]))
+    content = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    texts = _SPREADSHEET_ERROR.sub("nan", content).split("\n")
+    bodies = _COMMENT.sub("", _PAIR.sub(_as_complex, "\n".join(texts))).split("\n")
+    filled = [(number, body) for number, body in enumerate(bodies, 1) if body.strip(_BLANK)]
+    separator = _separator([body for _, body in filled[:: len(filled) // 20 + 1]])
+    lines = [_parsed(number, body, separator) for number, body in filled]
 
-    # Columns that are empty from top to bottom are a spreadsheet's margin.
-    rows = lines[_first_row(name, lines) :]
-    rows = [
-        line for line in rows if line.cells not in (above.cells for above in lines[: -len(rows)])
-    ]
-    margin = min(next(i for i, cell in enumerate(line.cells + ["end"]) if cell) for line in rows)
-    is_tagged = all(line.values[margin : margin + 1] == [None] for line in rows[:2])
-    start = margin + is_tagged
-    widths = Counter(len(line.cells) for line in rows)
-    width = max(widths) if ragged else widths.most_common(1)[0][0]
-    for line in rows:
-        if None in line.values[start:]:
-            cell = line.cells[line.values.index(None, start)]
-            raise _error(
-                name,
-                f"{cell[:40]!r} is not a number; mend it, or start the line with #.",
-                line.number,
-            )
-        if len(line.cells) != width and not ragged:
-            counts = f"{len(line.cells) - margin} columns, and most have {width - margin}"
-            raise _error(name, f"this row has {counts}.", line.number)
-    _check_commas(name, rows, start, separator)
-
-    numbers = np.array(
-        [line.values[start:] + [np.nan] * (width - len(line.cells)) for line in rows]
+    first = _first_row(name, lines)
+    repeats = [line.cells for line in lines[:first]]  # of the header, where files were joined
+    rows = [line for line in lines[first:] if line.cells not in repeats]
+    columns, text_columns, width = _columns(
+        rows if ragged else rows[:: len(rows) // 200 + 1], ragged
     )
+    if not columns:
+        raise _error(name, "it has no column of numbers.", rows[0].number)
+    for line in rows:
+        if line.words or len(line.cells) != width:
+            _check_row(name, line, text_columns, width, ragged)
+            line.cells.extend([""] * (width - len(line.cells)))
+            line.values.extend([np.nan] * (width - len(line.values)))
+    if separator != "," or '"' in content:
+        _check_commas(name, rows, columns, separator)
+
     headers = []
     for text in reversed(texts[: rows[0].number - 1]):
         text = text.lstrip("#!%/ ")
-        for names in (_split(text, separator)[margin:], _split(_UNIT_GAP.sub("", text), None)):
-            if len(names) in (width - start, width - margin):
-                headers.append(tuple(names[start - width :]))
+        for names in (_split(text, separator), _split(_UNIT_GAP.sub("", text), None)):
+            if len(names) == width or (len(names) > width and separator and separator in text):
+                names = [names[column] for column in columns]
+            if len(names) == len(columns):
+                headers.append(tuple(names))
                 break
-    tags = tuple(line.cells[margin] for line in rows) if is_tagged else ()
-    return Table(name, numbers, np.array([line.number for line in rows]), tags, tuple(headers))
+    leading = [column for column in text_columns if column < columns[0]]
+    return Table(
+        name,
+        np.array([[line.values[column] for column in columns] for line in rows]),
+        np.array([line.number for line in rows]),
+        tuple(line.cells[leading[0]] for line in rows) if leading else (),
+        tuple(headers),
+    )
+
+
+def _columns(rows: list[_Line], ragged: bool) -> tuple[list[int], list[int], int]:
+    """The columns of numbers, the columns of text, and the width of a whole row."""
+    widths = Counter(len(line.cells) for line in rows)
+    width = max(widths) if ragged else max(widths, key=lambda width: (widths[width], width))
+    numeric, text = [], []
+    for column in range(width):
+        cells = [
+            (line.cells[column], line.values[column]) for line in rows if column < len(line.cells)
+        ]
+        words = sum(value is None for _, value in cells)
+        numbers = sum(value is not None and cell.lower() not in _MISSING for cell, value in cells)
+        if words > numbers:
+            text.append(column)
+        elif numbers:
+            numeric.append(column)
+    return numeric, text, width
+
+
+def _check_row(path: str, line: _Line, text_columns: list[int], width: int, ragged: bool) -> None:
+    for column, value in enumerate(line.values):
+        if value is None and column not in text_columns:
+            cell = line.cells[column][:40]
+            cause = f"{cell!r} is not a number; mend it, or start the line with #."
+            raise _error(path, cause, line.number)
+    if len(line.cells) != width and not ragged:
+        cause = f"this row has {len(line.cells)} column(s), and most have {width}."
+        raise _error(path, cause, line.number)
 
 
 def _error(path: str, cause: str, line: int | None = None) -> ValueError:
@@ -113,19 +151,24 @@ def _as_complex(pair: re.Match[str]) -> str:
 
 
 def _separator(bodies: list[str]) -> str | None:
-    """The separator under which the most cells are numbers. None stands for any white space."""
+    """The separator that leaves the most numbers and the least text. None is any white space."""
 
-    def numbers_under(separator: str | None) -> int:
-        rows = [_split(body, separator) for body in bodies[:: len(bodies) // 20 + 1]]
-        # A comma that leaves two numbers in a cell, as in "1,5 2,5", is no separator.
-        rows = [[_number(cell) for cell in row] for row in rows]
-        return sum(
-            len(row)
-            for row in rows
-            if None not in row[1:] and not (separator == "," and row[0] is None and len(row) == 2)
+    def fitness(separator: str | None) -> float:
+        lines = [_parsed(0, body, separator) for body in bodies]
+        # Splitting "1,5;2,5" at commas finds numbers too, but leaves digits in a cell of text.
+        broken = sum(
+            value is None and cell[0] in "+-.0123456789"
+            for line in lines
+            for cell, value in zip(line.cells, line.values, strict=True)
         )
+        return sum(line.numbers for line in lines) - broken
 
-    return max((";", "\t", "|", None, ","), key=numbers_under)
+    return max((";", "\t", "|", None, ","), key=fitness)
+
+
+def _parsed(number: int, body: str, separator: str | None) -> _Line:
+    cells = _split(body, separator)
+    return _Line(number, cells, [_number(cell) for cell in cells])
 
 
 def _split(body: str, separator: str | None) -> list[str]:
@@ -160,38 +203,33 @@ def _number(cell: str) -> float | complex | None:
 
 def _first_row(path: str, lines: list[_Line]) -> int:
     """Where the titles and the header end. A damaged row must not pass for a title."""
-
-    def share_of_numbers(line: _Line) -> float:
-        values = [value for cell, value in zip(line.cells, line.values, strict=True) if cell]
-        return sum(value is not None for value in values) / max(len(values), 1)
-
-    numeric = [index for index, line in enumerate(lines) if share_of_numbers(line) >= 0.5]
-    if not numeric:
+    sample = [line for line in lines[:: len(lines) // 200 + 1] if line.numbers]
+    if not sample:
         raise _error(path, "it has no rows of numbers. It must be a plain text table, in UTF-8.")
-    usual = Counter(len(lines[index].cells) for index in numeric).most_common(1)[0][0]
-    is_tagged = lines[numeric[len(numeric) // 2]].values[0] is None
+    usual = sample[len(sample) // 2]
+
+    def is_row(line: _Line) -> bool:
+        steps = line.values[1:]
+        names_samples = len(steps) > 5 and steps in (list(range(k, k + len(steps))) for k in (0, 1))
+        if names_samples and line.cells[0] not in ("0", "-1"):  # as in "config, 0, 1, 2, ..."
+            return False
+        extra_words = line.words - usual.words
+        enough = max(2 * extra_words, usual.numbers / 2) if extra_words > 0 else 1
+        return line.numbers >= enough or (line.numbers == extra_words == 1 == usual.numbers - 1)
+
     for index, line in enumerate(lines):
-        starts_with_text = line.values[0] is None
-        if index in numeric[:50]:
-            # A title may hold numbers, as in "run 7" or "beta 10 20".
-            is_title = len(line.cells) < min(3, usual) if is_tagged else line.cells[0][:1].isalpha()
-            if not (starts_with_text and is_title):
-                return index
-        elif line.cells[0] and not starts_with_text and len(line.cells) == usual:
+        # A title may be mostly numbers. A header right under it shows that it is one.
+        under = lines[index + 1 : index + 3]
+        is_title = len(under) == 2 and not under[0].numbers and line.words != usual.words
+        if is_row(line) and not is_title:
             return index
-    return numeric[0]
+    return lines.index(usual)
 
 
-def _check_commas(path: str, rows: list[_Line], start: int, separator: str | None) -> None:
+def _check_commas(path: str, rows: list[_Line], columns: list[int], separator: str | None) -> None:
     """A comma within a number must be a decimal comma beyond doubt."""
-    commas = [
-        (line, cell)
-        for line in rows
-        if "," in line.text
-        for cell in line.cells[start:]
-        if "," in cell
-    ]
-    has_points = bool(commas) and any("." in cell for line in rows for cell in line.cells[start:])
+    commas = [(line, line.cells[i]) for line in rows for i in columns if "," in line.cells[i]]
+    has_points = bool(commas) and any("." in line.cells[i] for line in rows for i in columns)
     may_group = separator != ";" and all(_THOUSANDS.fullmatch(cell) for _, cell in commas)
     if commas and (has_points or may_group):
         line, cell = commas[0]

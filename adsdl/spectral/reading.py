@@ -151,9 +151,6 @@ def _samples(
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """x and the samples, without a row or a column that only counts them."""
     numbers = table.numbers
-    if np.isnan(numbers[0, 0]) and _is_axis(numbers[0, 1:]):  # an empty corner above row labels
-        numbers = np.vstack([np.append(0, numbers[0, 1:]), numbers[1:]])
-        table = replace(table, numbers=numbers)
     _require_finite(table, range(numbers.shape[1]))
     name = table.headers[0][0].lower() if table.headers else None
     has_top_axis = _is_axis(numbers[0, 1:]) and not _is_axis(numbers[-1, 1:])
