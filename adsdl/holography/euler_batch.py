@@ -22,21 +22,23 @@ from adsdl.holography.euler import (
 from adsdl.holography.recipes import BATCH
 
 # The rows of the workspace, each one batch long. Row TAPE + l holds p at layer l. They share one
-# array, so that the compiler can see that they do not overlap.
+# array, so that the compiler knows the distances between them.
 MU, LABEL, V, OUTPUT, DEPTH, V_BAR, P_BAR, TAPE = range(8)
 
 
 @inlined
-def _one_layer_forward(work: Array, b_prime: Array, spacing: float, layer: int) -> None:
+def one_layer_forward(work: Array, b_prime: Array, spacing: float, layer: int) -> None:
+    """`step_forward` for each sample."""
     gain, p = 1.0 + spacing * b_prime[layer], TAPE + layer
     for i in range(BATCH):
         work[V, i], work[p + 1, i] = step_forward(work[V, i], work[p, i], gain, work[MU, i])
 
 
 @inlined
-def _one_layer_backward(
+def one_layer_backward(
     work: Array, b_prime: Array, spacing: float, layer: int, gradient: Array
 ) -> None:
+    """`step_backward` for each sample, adding their sum to this layer's gradient."""
     gain, total = 1.0 + spacing * b_prime[layer], 0.0
     for i in range(BATCH):
         work[V_BAR, i], work[P_BAR, i], gain_bar = step_backward(
@@ -47,7 +49,8 @@ def _one_layer_backward(
 
 
 @inlined
-def _three_layers_forward(work: Array, b_prime: Array, spacing: float, layer: int) -> None:
+def three_layers_forward(work: Array, b_prime: Array, spacing: float, layer: int) -> None:
+    """`one_layer_forward` for `layer` and the next two, in one pass."""
     gain0, gain1, gain2 = _three_gains(b_prime, spacing, layer)
     for i in range(BATCH):
         mu = work[MU, i]
@@ -58,9 +61,10 @@ def _three_layers_forward(work: Array, b_prime: Array, spacing: float, layer: in
 
 
 @inlined
-def _three_layers_backward(
+def three_layers_backward(
     work: Array, b_prime: Array, spacing: float, layer: int, gradient: Array
 ) -> None:
+    """`one_layer_backward` for the same three layers, the last first."""
     gain0, gain1, gain2 = _three_gains(b_prime, spacing, layer)
     total0, total1, total2 = 0.0, 0.0, 0.0
     for i in range(BATCH):
@@ -100,9 +104,9 @@ def batch_gradient(
     for i in range(BATCH):
         work[V, i], work[TAPE, i] = first_layer(spin)
     for layer in range(singles):
-        _one_layer_forward(work, b_prime, spacing, layer)
+        one_layer_forward(work, b_prime, spacing, layer)
     for layer in range(singles, last, 3):
-        _three_layers_forward(work, b_prime, spacing, layer)
+        three_layers_forward(work, b_prime, spacing, layer)
 
     # F reads v alone, so the last step's gain has no effect and no gradient.
     envelope, through_envelope = envelope_forward(b_prime, spin, spacing), 0.0
@@ -119,6 +123,6 @@ def batch_gradient(
         gradient[layer] = through_envelope if layer > 0 else 0.0
 
     for layer in range(last - 3, singles - 1, -3):
-        _three_layers_backward(work, b_prime, spacing, layer, gradient)
+        three_layers_backward(work, b_prime, spacing, layer, gradient)
     for layer in range(singles - 1, -1, -1):
-        _one_layer_backward(work, b_prime, spacing, layer, gradient)
+        one_layer_backward(work, b_prime, spacing, layer, gradient)
