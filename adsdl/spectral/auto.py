@@ -10,7 +10,7 @@ from adsdl.engine.arrays import as_count
 from adsdl.engine.ensemble import member_stream, run_members
 from adsdl.spectral.averaging import Fitted, average
 from adsdl.spectral.inversion import Inversion, Posterior, Settings
-from adsdl.spectral.layers import Layers
+from adsdl.spectral.layer_fits import Layers
 from adsdl.spectral.search import search
 from adsdl.spectral.smooth import PRIORS, Mesh
 from adsdl.spectral._tune import T

@@ -16,6 +16,7 @@ class Kind(NamedTuple):
     a: tuple[float, float] = (0.0, 0.0)
     b: tuple[float, float] = (0.0, 0.0)
     side: float = 1.0
+    ripple: float = 0.0  # spread of each coefficient of the ripple
 
 
 LINE = "line"  # a state too narrow for the data to see its width
@@ -31,12 +32,14 @@ KINDS = {
     "cusp": Kind(shapes.CUSP, 1.0, a=(0.0, 0.3), b=(0.0, 0.35)),
     "band": Kind(shapes.BAND, 1.0, a=(0.5, 0.7), b=(0.0, 0.25)),
     "plateau": Kind(shapes.PLATEAU, 0.5, a=(-1.6, 0.9)),
+    "rippled peak": Kind(shapes.STUDENT, 0.7, a=(0.0, 0.25), b=(-2.0, 1.2), ripple=0.1),
+    "rippled band": Kind(shapes.BAND, 0.7, a=(0.3, 0.7), b=(0.0, 0.25), ripple=0.15),
     "edge": Kind(shapes.GAMMA, 0.25, a=(0.5, 0.6)),
     "upper edge": Kind(shapes.GAMMA, 0.1, a=(0.5, 0.6), side=-1.0),
-    "threshold": Kind(shapes.THRESHOLD, 0.5, a=(0.25, 0.3), b=(-0.5, 1.2)),
-    "continuum": Kind(shapes.STEP, 0.5, a=(-1.0, 0.5), b=(0.0, 0.7)),
-    "lower threshold": Kind(shapes.THRESHOLD, 0.15, a=(0.25, 0.3), b=(-0.5, 1.2), side=-1.0),
-    "lower continuum": Kind(shapes.STEP, 0.15, a=(-1.0, 0.5), b=(0.0, 0.7), side=-1.0),
+    "threshold": Kind(shapes.THRESHOLD, 0.5, a=(0.25, 0.3), b=(-0.5, 1.2), ripple=0.1),
+    "continuum": Kind(shapes.STEP, 0.5, a=(-1.0, 0.8), b=(0.0, 0.7), ripple=0.1),
+    "lower threshold": Kind(shapes.THRESHOLD, 0.15, a=(0.25, 0.3), b=(-0.5, 1.2), ripple=0.1, side=-1.0),
+    "lower continuum": Kind(shapes.STEP, 0.15, a=(-1.0, 0.8), b=(0.0, 0.7), ripple=0.1, side=-1.0),
 }
 ENDLESS = tuple(name for name, kind in KINDS.items() if kind.shape >= shapes.THRESHOLD)
 
@@ -45,12 +48,12 @@ _UNIT_COST = 0.5  # prior probability of a model relative to one with a unit few
 
 
 def log_prior(names: tuple[str, ...], odds: dict[str, float]) -> float:
-    """ln P of a model with units of these kinds, in any order. The kinds follow Pólya's urn."""
-    total = -len(names) * T('uc',1.0)
+    """ln P of a model with units of these kinds. The kinds of its peaks follow Pólya's urn."""
+    peaks = Counter(name for name in names if name not in ENDLESS)
     _NOVELTY = T('nov',0.7)
-    scale = _NOVELTY / sum(odds.values())
-    for name, count in Counter(names).items():
-        fresh = scale * odds[name]
-        # A second continuum is no likelier for there being a first.
-        total += math.lgamma(fresh + count) - math.lgamma(fresh) if name not in ENDLESS else count * math.log(fresh)
-    return total + math.lgamma(_NOVELTY) - math.lgamma(_NOVELTY + len(names))
+    total = -len(names) * T('uc',1.0) - max(0, len(names) - 3) * T('uc2',0.7)
+    total += sum(math.log(T('cp',0.4) * odds[name]) for name in names if name in ENDLESS)
+    scale = _NOVELTY / sum(value for name, value in odds.items() if name not in ENDLESS)
+    for name, count in peaks.items():
+        total += math.lgamma(scale * odds[name] + count) - math.lgamma(scale * odds[name])
+    return total + math.lgamma(_NOVELTY) - math.lgamma(_NOVELTY + peaks.total())

@@ -10,11 +10,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.spectral.kinds import ENDLESS, LINE
-from adsdl.spectral.layers import FittedLayer, Guess, Layers
+from adsdl.spectral.kinds import ENDLESS, KINDS, LINE
+from adsdl.spectral.layer_fits import FittedLayer, Guess, Layers
 from adsdl.spectral.survey import Survey
-from adsdl.spectral.units import CENTRE, LOG_WEIGHT, LOG_WIDTH
 from adsdl.spectral._tune import T
+
+LOG_WEIGHT, CENTRE, LOG_WIDTH = range(3)
 
 
 def search(
@@ -30,8 +31,11 @@ def search(
     tried: set[tuple[float, tuple[str, ...], int]] = set()
     for _ in range(rounds if fits else 0):
         guesses: list[Guess] = []
+        rivals = _simpler_rivals(fits)
         for _ in range(10 * int(T('batch',20))):
             parent = fits[min(rng.geometric(T('geo',0.3)) - 1, len(fits) - 1)]
+            if rng.random() < T('div',0.4):
+                parent = rivals[min(rng.geometric(0.4) - 1, len(rivals) - 1)]
             guess, site = _changed(parent.found, layers, found, rng)
             key = (parent.log_evidence, guess.names, site)
             known = site < 0 and any(fit.found.names == guess.names and fit.log_evidence > fits[0].log_evidence - 15 for fit in fits)
@@ -42,6 +46,19 @@ def search(
                 break
         fits = _distinct(fits + fit_all(guesses))
     return fits
+
+
+def _simpler_rivals(fits: list[FittedLayer]) -> list[FittedLayer]:
+    """The best layer of each size up to the leader's, with and without a continuum.
+
+    Many plain units can mimic anything, and would otherwise crowd out a few of the right kinds.
+    """
+    best: dict[tuple[int, bool], FittedLayer] = {}
+    for fit in fits:
+        names = fit.found.names
+        if len(names) <= min(len(fits[0].found.names), 3):
+            best.setdefault((len(names), any(name in ENDLESS for name in names)), fit)
+    return list(best.values()) or fits
 
 
 def _distinct(fits: list[FittedLayer]) -> list[FittedLayer]:
@@ -72,7 +89,8 @@ def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]
         for name in layers.odds if count <= 3 else ("Gaussian", "Lorentzian"):
             if name in ENDLESS:
                 names = ("Gaussian",) * (count - 1) + (name,)
-                guesses.append(Guess(names[:: -1 if name.startswith("lower") else 1], units))
+                if not name.startswith("lower"):
+                    guesses.append(_with_continuum(Guess(names, units), count - 1, name, layers))
             elif name != LINE:
                 guesses.append(Guess((name,) * count, units))
 
@@ -98,6 +116,17 @@ def _merged(units: Array, index: int) -> Array:
     return merged
 
 
+def _with_continuum(parent: Guess, index: int, name: str, layers: Layers) -> Guess:
+    """With all units from `index` outward replaced by one with no end."""
+    side = int(KINDS[name].side)
+    names, units = parent.names[::side], parent.units[::side]
+    index = index if side > 0 else len(names) - 1 - index
+    width = math.log(0.3 * layers.scale)
+    onset = units[index, CENTRE] - side * math.exp(units[index, LOG_WIDTH])
+    merged = [np.logaddexp.reduce(units[index:, LOG_WEIGHT]), onset + side * math.exp(width), width]
+    return Guess((*names[:index], name), np.vstack([units[:index], merged]), parent.onset)
+
+
 def _changed(parent: Guess, layers: Layers, found: Survey, rng: np.random.Generator) -> tuple[Guess, int]:
     """A random neighbour of `parent`, and where its units changed (−1 if only kinds did)."""
     names, units = list(parent.names), parent.units
@@ -107,10 +136,12 @@ def _changed(parent: Guess, layers: Layers, found: Survey, rng: np.random.Genera
     if rng.random() < 0.3:
         kind = names[rng.integers(len(names))]
     move, site = rng.random(), index
-    if move < 0.35:
+    if kind in ENDLESS:
+        return _with_continuum(parent, index, kind, layers), site
+    if move < 0.3:
         names[index], site = kind, -1
     elif move < 0.55:
-        names, site = [name if name in ENDLESS or kind in ENDLESS else kind for name in names], -1
+        names, site = [name if name in ENDLESS else kind for name in names], -1
     elif move < 0.67:
         site = int(rng.integers(len(found.positions)))
         weight = math.log(min(found.weights[site], 0.1 * found.total))
@@ -126,6 +157,8 @@ def _changed(parent: Guess, layers: Layers, found: Survey, rng: np.random.Genera
         site = index = min(index, len(names) - 2)
         del names[index + int(rng.random() < 0.5 and names[index + 1] not in ENDLESS)]
         units = _merged(units, index)
+        if rng.random() < 0.5 and names[index] not in ENDLESS:
+            names[index] = kind
     else:
         jolt = rng.normal(size=units.shape) * [0.5, 0.3 * layers.scale, 0.5]
         units, site = units + jolt, int(rng.integers(100, 10**6))

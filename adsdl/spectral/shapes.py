@@ -10,7 +10,7 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp, log, log1p, sigmoid, softplus
-from adsdl.engine.jit import kernel, portable, scalar
+from adsdl.engine.jit import portable, scalar
 
 GAUSSIAN, LOGNORMAL, STUDENT, VOIGT, RESONANCE, CUSP, BAND, PLATEAU, GAMMA, THRESHOLD, STEP = range(11)
 MAX_KNOTS = 32
@@ -151,7 +151,7 @@ def _add_power_law(u: Array, power: float, by_a: float, out: Array) -> None:
         out[3, j] += logarithm
 
 
-@kernel
+@portable
 def log_shape(shape: int, u: Array, a: float, b: float, out: Array) -> None:
     """ln s and its derivatives for any shape."""
     for row in range(4):
@@ -193,7 +193,7 @@ def _append(knots: Array, count: int, start: float, scale: float, pattern: Array
     return count + pattern.size
 
 
-@kernel
+@portable
 def shape_knots(shape: int, a: float, knots: Array) -> int:
     """Values of u between which the shape is nearly a polynomial, and outside which it is zero.
 

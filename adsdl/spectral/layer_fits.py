@@ -12,20 +12,12 @@ from adsdl.spectral.grid import trapezoid_weights
 from adsdl.spectral.inversion import Inversion
 from adsdl.spectral.kernels import Laplace
 from adsdl.spectral.kinds import ENDLESS, KINDS, LINE, log_prior
-from adsdl.spectral.units import (
-    B,
-    CENTRE,
-    LOG_WEIGHT,
-    LOG_WIDTH,
-    QUANTITIES,
-    SHARED,
-    Layer,
-    LayerProblem,
-    fit_layer,
-    layer_problem,
-    sample_layer,
-)
+from adsdl.spectral.layer import Layer, LayerProblem, fit_layer, sample_layer
+from adsdl.spectral.shapes import RESONANCE
+from adsdl.spectral.units import A, B, CENTRE, LOG_ONSET, LOG_WEIGHT, LOG_WIDTH, NO_ONSET, ONSET_POWER, QUANTITIES, RIPPLE
 
+_PLACEMENT = [LOG_WEIGHT, CENTRE, LOG_WIDTH]  # what a guess says of each unit
+_ONSET, _POWER, _COMMON_WIDTH = _SHARED = range(3)  # parameters of all units together
 _MAX_STEPS = 70
 _LINE_WIDTH = 1e-6  # relative to the spectrum's scale
 from adsdl.spectral._tune import T
@@ -74,51 +66,64 @@ class Layers:
         return cls(table.edges, series, table.odd, table.target, omega, found.total, found.centre, scale, continuum, odds)
 
     def typical_width(self, count: int) -> float:
-        return T('w0',0.9) * self.scale / count**T('wk',0.8)
+        return T('w0',0.7) * self.scale / count**T('wk',0.65)
 
     def layer(self, names: tuple[str, ...]) -> Layer:
         """The priors for units of these kinds."""
-        rows = []
-        for name in names:
-            kind, width = KINDS[name], (math.log(self.typical_width(len(names))), T('sw',0.5))
-            if name == LINE:
-                width = (math.log(_LINE_WIDTH * self.scale), 0.0)
-            elif name in ENDLESS:
-                width = (width[0] - 0.5, 0.7)
-            weight = (math.log(self.total / len(names)), T('sa',0.9))
-            b = (0.0, 0.2) if name in ENDLESS and self.continuum.size > 1 else kind.b
-            rows.append((weight, (self.centre, T('sc',1.3) * self.scale), width, kind.a, b))
-        means, spreads = np.array(rows).transpose(2, 0, 1).copy()
+        kinds = [KINDS[name] for name in names]
+        means, spreads = np.zeros((2, len(names), QUANTITIES))
+        shared = np.zeros((len(names), QUANTITIES, len(_SHARED)))
         is_damped = self.omega[0] >= 0 and (self.odd or self.omega[0] < 0.01 * self.centre)
+        for name, kind, mean, spread, common in zip(names, kinds, means, spreads, shared, strict=True):
+            mean[LOG_WEIGHT], spread[LOG_WEIGHT] = math.log(self.total / len(names)), T('sa',0.9)
+            mean[CENTRE], spread[CENTRE] = self.centre, T('sc',1.3) * self.scale
+            mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(self.typical_width(len(names))), T('sw',0.5)
+            (mean[A], spread[A]), (mean[B], spread[B]) = kind.a, kind.b
+            spread[RIPPLE:] = kind.ripple * T('rip',1.0)
+            if name == LINE:
+                mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(_LINE_WIDTH * self.scale), 0
+            elif name in ENDLESS:
+                mean[CENTRE] -= kind.side * 0.7 * self.scale
+                mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(0.35 * self.scale), 0.7
+                if self.continuum.size > 1:  # The user's shape holds the power law already.
+                    mean[B], spread[B] = 0, 0.2
+            else:
+                common[LOG_WIDTH, _COMMON_WIDTH] = T('scw',0.5)
+            mean[LOG_ONSET] = NO_ONSET
+            if is_damped and kind.shape != RESONANCE and name != LINE:
+                mean[LOG_ONSET], common[LOG_ONSET, _ONSET] = math.log(T('on',0.2) * self.centre), T('son',1.0)
+                mean[ONSET_POWER], common[ONSET_POWER, _POWER] = T('p0',1.2), T('sp',0.3)
+
+        free = np.flatnonzero(spreads)
+        own = np.zeros((spreads.size, len(free)))
+        own[free, np.arange(len(free))] = spreads.flat[free]
         return Layer(
-            np.array([KINDS[name].shape for name in names]),
-            np.array([KINDS[name].side for name in names]),
+            np.array([kind.shape for kind in kinds]),
+            np.array([kind.side for kind in kinds]),
+            np.array([kind.ripple > 0 for kind in kinds]),
             means,
-            spreads,
-            T('scw',0.5),
-            T('on',0.2) * self.centre if is_damped else 0.0,
+            np.concatenate([shared, own.reshape(len(names), QUANTITIES, -1)], axis=2),
             self.continuum,
             self.edges[0],
             self.edges[-1],
         )
 
     def problem(self, layer: Layer) -> LayerProblem:
-        return layer_problem(layer, self.edges, self.series, self.odd, self.target)
+        return LayerProblem.of(layer, self.series, self.edges, self.odd, self.target)
 
     def fit(self, guess: Guess) -> "FittedLayer":
         layer = self.layer(guess.names)
-        parameters = np.zeros(SHARED + QUANTITIES * len(guess.names))
-        parameters[0] = guess.onset
-        own = parameters[SHARED:].reshape(-1, QUANTITIES)
-        spreads = layer.spreads[:, :3]
-        np.divide(guess.units - layer.means[:, :3], spreads, out=own[:, :3], where=spreads > 0)
+        means, mixing = layer.means[:, _PLACEMENT], layer.mixing[:, _PLACEMENT]
+        # Each of a unit's own parameters sets one quantity, so the guess inverts by a division.
+        parameters = np.einsum('uq,uqk->k', guess.units - means, mixing)
+        parameters /= np.einsum('uqk,uqk->k', mixing, mixing) + 1e-300
+        parameters[_SHARED] = guess.onset, 0, 0
         minimum = fit_layer(self.problem(layer), parameters, np.empty(len(self.target)), int(T('ms',_MAX_STEPS)), T('tol',0.03))
 
-        units = layer.means[:, :3] + spreads * own[:, :3]
-        units[:, LOG_WIDTH] += layer.common_spread * parameters[1]
-        narrowest = math.log(self.typical_width(len(units))) - 2
-        units[spreads[:, LOG_WIDTH] == 0, LOG_WIDTH] = narrowest  # should a line become a peak
-        order = np.argsort(units[:, CENTRE])
+        units = means + mixing @ parameters
+        # Should a line become a peak, it starts as a narrow one.
+        units[[name == LINE for name in guess.names], 2] = math.log(self.typical_width(len(units))) - 2
+        order = np.argsort(units[:, 1])
         found = Guess(tuple(guess.names[i] for i in order), units[order], parameters[0])
         evidence = log_prior(guess.names, self.odds) - 0.5 * sum(minimum[:3])
         return FittedLayer(self, layer, found, parameters, minimum, -math.inf if minimum.status == NOT_FINITE else evidence)
@@ -144,5 +149,5 @@ class FittedLayer:
         parameters, residuals = self.parameters - offset, np.empty(len(noise))
         minimum = fit_layer(problem, parameters, residuals, int(T('rs',25)), T('rtol',0.2))
         rho = np.zeros(len(layers.omega))
-        sample_layer(self.layer, parameters + offset, layers.omega, trapezoid_weights(layers.omega), rho)
+        sample_layer(self.layer, parameters, offset, layers.omega, trapezoid_weights(layers.omega), rho)
         return rho, residuals + problem.target, minimum
