@@ -86,8 +86,8 @@ class Tower(Saveable):
 
     def __getitem__(self, chosen: int | slice | Sequence[int] | NDArray[Any]) -> "Tower":
         rows = np.atleast_1d(np.arange(len(self))[chosen])
-        fields = vars(self).items()
-        return Tower(**{k: v[rows] if isinstance(v, np.ndarray) else v for k, v in fields})
+        columns = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return Tower(**vars(self) | columns)
 
     def __repr__(self) -> str:
         missing = np.full(len(self), np.nan)
