@@ -1,10 +1,10 @@
 """Recipes for `learn_background`: the paper's three, as plain data to copy and change.
 
->>> import dataclasses
->>> longer = dataclasses.replace(RHO, epochs=600)
+`dataclasses.replace(recipes.RHO, epochs=600)` makes a changed copy, and checks it.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -135,7 +135,7 @@ class Recipe:
     @property
     def z(self) -> Array:
         """Where the layers lie, in AdS radii."""
-        return self.spacing * np.arange(1, self.layers + 1)
+        return self.spacing * np.arange(1, self.layers + 1, dtype=np.float64)
 
     def penalty_coefficients(self) -> Array:
         """c₁ to c₄ for each layer, with zero for a term that reaches before the first layer."""
@@ -173,26 +173,26 @@ def _steps(name: str, value: Any) -> Steps:
     return steps
 
 
-def _positions(levels: tuple[float, float], *masses: float) -> tuple[Any, ...]:
-    """The paper's masses in GeV, as positions from the two levels that it trains on."""
-    return tuple(round((mass - levels[0]) / (levels[1] - levels[0]), 4) for mass in masses)
+def _position(levels: tuple[float, float], mass: float) -> float:
+    """One of the paper's masses in GeV, as a position from the two levels that it trains on."""
+    return round((mass - levels[0]) / (levels[1] - levels[0]), 4)
 
 
-_RHO, _A2 = (0.77, 1.45), (1.32, 1.70)
+_rho, _a2 = partial(_position, (0.77, 1.45)), partial(_position, (1.32, 1.70))
 
 RHO = Recipe(
     layers=20,
     spacing=0.2,
     lowest_level=2.0,
     second_level=(3.15, 3.8),
-    window=_positions(_RHO, 0.87)[0],
-    reach=_positions(_RHO, 1.65)[0],
+    window=_rho(0.87),
+    reach=_rho(1.65),
     samples_a_label=1000,
     extra_samples=(
-        (1500, *_positions(_RHO, 0.67, 0.87)),
-        (1500, *_positions(_RHO, 1.00, 1.20)),
-        (1500, *_positions(_RHO, 1.35, 1.55)),
-        (1500, *_positions(_RHO, 1.60, 1.65)),
+        (1500, _rho(0.67), _rho(0.87)),
+        (1500, _rho(1.00), _rho(1.20)),
+        (1500, _rho(1.35), _rho(1.55)),
+        (1500, _rho(1.60), _rho(1.65)),
     ),
     ads_penalty=((1, 1e-3), (2, 1e-4), (4, 0.0)),
     slope_penalty=((4, 1e-5), (7, 1e-4)),
@@ -208,16 +208,16 @@ RHO = Recipe(
 A2 = Recipe(
     layers=80,
     spacing=0.05,
-    lowest_level=RHO.lowest_level * _A2[0] / _RHO[0],  # the paper has one L for both
+    lowest_level=RHO.lowest_level * 1.32 / 0.77,  # the paper has one L for both
     second_level=(4.4, 4.5),
-    window=_positions(_A2, 1.37)[0],
-    reach=_positions(_A2, 2.0)[0],
+    window=_a2(1.37),
+    reach=_a2(2.0),
     samples_a_label=500,
     extra_samples=(
-        (1250, *_positions(_A2, 1.30, 1.34)),
-        (1750, *_positions(_A2, 1.40, 1.60)),
-        (1250, *_positions(_A2, 1.68, 1.72)),
-        (750, *_positions(_A2, 1.80, 2.00)),
+        (1250, _a2(1.30), _a2(1.34)),
+        (1750, _a2(1.40), _a2(1.60)),
+        (1250, _a2(1.68), _a2(1.72)),
+        (750, _a2(1.80), _a2(2.00)),
     ),
     ads_penalty=((1, 0.01), (2, 0.001), (9, 0.0)),
     slope_penalty=(),
