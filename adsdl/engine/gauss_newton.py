@@ -20,12 +20,13 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.cholesky import factorise, solve
 from adsdl.engine.jit import kernel, portable, portable_methods
 
-CONVERGED, OUT_OF_STEPS, NOT_FINITE = 0, 1, 2
-STATUS_NAMES = ("converged", "out of steps", "not finite")
+CONVERGED, OUT_OF_STEPS, NOT_FINITE, GAVE_UP = 0, 1, 2, 3
+STATUS_NAMES = ("converged", "out of steps", "not finite", "gave up")
 
 _CORRECTIONS = 3  # second-order corrections tried before a step is damped more
 _MAX_DAMPING = 1e16
 _STEPS_A_LEVEL = 4  # steps before the noise level falls, if they do not converge sooner
+_PATIENCE = 15  # steps, at the present gain, within which a fit must reach its ceiling
 _COOLING = 0.1  # factor on s² from one level to the next
 
 
@@ -57,11 +58,12 @@ class Minimum(NamedTuple):
 
 @portable
 def minimise(
-    problem: Problem, parameters: Array, rows: int, max_steps: int, tolerance: float, anneal: bool
+    problem: Problem, parameters: Array, rows: int, max_steps: int, tolerance: float, anneal: bool, ceiling: float = math.inf
 ) -> Minimum:
     """Move `parameters`, in place, until a step gains less than `tolerance` in χ² + prior.
 
-    The problem has `rows` residuals, and is left evaluated and linearised at the result.
+    The problem has `rows` residuals, and is left evaluated and linearised at the result. The fit
+    gives up once χ² + prior + ln det, which only grows as s falls, cannot end below `ceiling`.
     """
     residuals, trial_residuals = np.empty(rows), np.empty(rows)
     drift, dual, first_dual = np.empty(rows), np.empty(rows), np.empty(rows)
@@ -113,6 +115,11 @@ def minimise(
         problem.linearise(parameters, gram, drift)
         # A small gain under heavy damping says nothing, unless a longer step has just failed.
         settled = gain <= 0.0 or (gain < tolerance and (failures > 0 or damping < 1.0))
+        if ceiling < math.inf and steps > 2 and (failures > 0 or damping < 1.0):
+            occam = factorise(gram, 1.0 / variance, 1.0, factor)
+            if chi2 / variance + prior_cost + occam - _PATIENCE * gain > ceiling:
+                status = GAVE_UP
+                break
         damping = damping / 5.0 if gain > 0.0 else 0.0
         if variance == 1.0 and settled:
             status = CONVERGED

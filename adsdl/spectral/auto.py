@@ -15,7 +15,7 @@ from adsdl.spectral.search import search
 from adsdl.spectral.smooth import PRIORS, Mesh
 from adsdl.spectral._tune import T
 
-_DRAWS = 160
+_DRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Peaks:
 
     def _candidates(self, inversion: Inversion, seed: int, run: Callable[..., list[Any]]) -> list[Fitted]:
         layers, rng = Layers.of(inversion), member_stream(seed, 0)
-        return list(search(layers, inversion.survey, self.max_units, int(T('rounds',self.rounds)), rng, partial(run, layers.fit)))
+        return list(search(layers, inversion.survey, self.max_units, int(T('rounds',self.rounds)), rng, run))
 
 
 @dataclass(frozen=True)

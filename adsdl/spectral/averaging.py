@@ -25,6 +25,10 @@ class Fitted(Protocol):
     @property
     def name(self) -> str: ...
     @property
+    def is_discrete(self) -> bool: ...
+    @property
+    def is_shapeless(self) -> bool: ...
+    @property
     def parameters(self) -> Array: ...
     @property
     def minimum(self) -> Minimum: ...
@@ -40,15 +44,8 @@ def average(fits: Sequence[Fitted], inversion: Inversion, draws: int, seed: int,
     evidence = np.array([fit.log_evidence for fit in fits])
     if not np.isfinite(evidence).any():
         raise RuntimeError("Every fit met a NaN. Check the kernel and the range of omega.")
-    weights = softmax(evidence / T('te',1.0))
-    # No model is exactly right, so the evidence overstates its case. The bands hedge against that.
-    hedged = softmax(evidence / T('tb',3.0)) * T('hot',0.5) + weights * (1-T('hot',0.5))
-    smooth = np.array([not fit.name.startswith("peaks") for fit in fits])
-    if smooth.any():
-        chi2 = np.array([fit.minimum.chi2 for fit in fits])
-        ok = smooth & (chi2 < weights @ np.nan_to_num(chi2) + 10) & (evidence > evidence.max() - T('gap',20))
-        if ok.any():
-            hedged = (1-T('fl',0.1))*hedged + T('fl',0.1) * softmax(np.where(ok, evidence / 3, -np.inf))
+    weights = softmax(evidence / T('te',0.9))
+    hedged = _hedged(fits, evidence, weights)
     places = (np.arange((draws + 1) // 2) + 0.5) / ((draws + 1) // 2)
     order = np.argsort(-hedged, kind="stable")
     pairs = np.bincount(order[np.searchsorted(np.cumsum(hedged[order]), places)], minlength=len(fits))
@@ -73,6 +70,22 @@ def average(fits: Sequence[Fitted], inversion: Inversion, draws: int, seed: int,
         for fit, share in zip(fits, carried, strict=True)
     )
     return Posterior(shares @ spectra, spectra, shares @ fitted, members)
+
+
+def _hedged(fits: Sequence[Fitted], evidence: Array, weights: Array) -> Array:
+    """The weights for the bands. No line shape is exactly right, so evidence overstates its case.
+
+    A part goes to the runners-up, and a part to the models that assume no shape if they fit as
+    well. Discrete states have no shape to get wrong, and are not hedged.
+    """
+    doubt = 1 - weights @ [fit.is_discrete for fit in fits]
+    chi2 = np.nan_to_num([fit.minimum.chi2 for fit in fits], nan=np.inf, posinf=1e300)
+    is_rival = np.array([fit.is_shapeless for fit in fits]) & (chi2 < weights @ chi2 + 10)
+    is_rival &= evidence > evidence.max() - T('gap',15)
+    hedged = weights + T('hot',0.4) * doubt * (softmax(evidence / T('tb',3.0)) - weights)
+    if is_rival.any():
+        hedged += T('fl',0.1) * doubt * (softmax(np.where(is_rival, evidence / 3, -np.inf)) - hedged)
+    return hedged
 
 
 def _refit_pairs(job: tuple[Fitted, int, int, tuple[int, ...]]) -> list[tuple[Array, Array]]:
@@ -103,6 +116,6 @@ def _geometric_median(spectra: Array, weights: Array, omega: Array) -> Array:
         overlap = gram @ shares
         squares = np.maximum(np.diag(gram) - 2 * overlap + shares @ overlap, 0)
         # The floor keeps the median from settling on a single draw, with all its noise.
-        shares = weights / np.sqrt(squares + T('wf',0.1) * (shares @ squares) + 1e-30)
+        shares = weights / np.sqrt(squares + T('wf',0.04) * (shares @ squares) + 1e-30)
         shares /= shares.sum()
     return shares

@@ -29,6 +29,11 @@ class Estimate(NamedTuple):
         return with_error(self.value, self.error)
 
 
+def standard_error(deviations: Array) -> float:
+    """The σ of a Gaussian wide enough for both 68% and 90% of the deviations; deaf to outliers."""
+    return float(np.max(np.quantile(np.abs(deviations), [0.683, 0.9]) / [1, 2]))
+
+
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve(Saveable):
@@ -61,7 +66,8 @@ class Curve(Saveable):
         if self.omega[0] == 0 == self.rho[0] and not np.isfinite(values[0]):
             values[0], weights[1] = 0, weights[1] + weights[0]
         weights *= as_array("function(omega)", values)
-        return Estimate(float(self.rho @ weights), float(np.std(self.draws @ weights)))
+        value = float(self.rho @ weights)
+        return Estimate(value, standard_error(self.draws @ weights - value))
 
     def smeared(self, width: float) -> Curve:
         """The convolution with a unit Gaussian whose standard deviation is `width`."""

@@ -6,12 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.spectral.curve import Curve
+from adsdl.spectral.curve import Curve, standard_error
 from adsdl.spectral.grid import trapezoid_weights
 
 _REQUIRED = 0.9  # share of draws in which a peak must stand above the ground on both sides
 _LIKELY = 0.6  # share in which a neighbour must, for its weight to be kept apart
-_CONTRAST = 0.9  # the ground counts as lower below this share of the peak's height
+_FLOOR = 0.1  # a valley's floor is this share of its depth
+_CONTRAST = 0.85  # the ground counts as lower below this share of the peak's height
 _SIGNIFICANCE = 2.0  # least weight, in its own errors
 
 
@@ -39,8 +40,14 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     tops = np.flatnonzero((rho > padded[:-2]) & (rho >= padded[2:]))
     valleys = [0, *(a + int(np.argmin(rho[a:b])) for a, b in pairwise(tops)), len(rho) - 1]
 
+    # A valley wanders from draw to draw, so its depth is the least over its whole floor.
+    floors = {0: draws[:, 0], len(rho) - 1: draws[:, -1]}
+    for (left, right), valley in zip(pairwise(tops), valleys[1:-1], strict=True):
+        is_low = rho[left:right] <= rho[valley] + _FLOOR * (min(rho[left], rho[right]) - rho[valley])
+        floors[valley] = draws[:, left:right][:, is_low].min(axis=1)
+
     def lower_share(top: Array, valley: int) -> float:
-        return float(np.mean(draws[:, valley] < _CONTRAST * top))
+        return float(np.mean(floors[valley] < _CONTRAST * top))
 
     # Fill in the least certain valley until each that is left parts two likely peaks.
     heights = [draws[:, a : b + 1].max(axis=1) for a, b in pairwise(valleys)]
@@ -96,7 +103,5 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
 
 
 def _median_and_error(values: Array) -> tuple[float, float]:
-    """The error is wide enough for both the central 68% and, doubled, the central 90%."""
-    median = np.median(values)
-    near, far = np.quantile(np.abs(values - median), [0.68, 0.9])
-    return float(median), float(max(near, far / 2))
+    median = float(np.median(values))
+    return median, standard_error(values - median)

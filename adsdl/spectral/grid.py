@@ -32,7 +32,7 @@ def checked_grid(omega: ArrayLike, kernel: Kernel) -> Array:
 
 def needed_reach(table: KernelTable, finest: float) -> float:
     """The least |ω| that a spectrum must reach to fit as well as on the whole table, with room."""
-    nodes = table.nodes(32)
+    nodes = table.nodes(8)
     columns = table(nodes)
 
     def chi2_within(reach: float) -> float:
@@ -57,9 +57,10 @@ def chosen_grid(low: float, high: float, detail: float) -> Array:
     return grid
 
 
-def piles_up(omega: Array, rho: Array, two_sided: bool) -> bool:
-    """Whether ρ is still high at the far end of its grid, or at either end if it has two."""
+def piles_up(table: KernelTable, omega: Array, rho: Array, both_ends: bool) -> bool:
+    """Whether much weight, and weight that the data can see, lies at the far end of the grid."""
     weight = trapezoid_weights(omega) * rho
     outer = 0.05 * (omega[-1] - omega[0])
-    ends = (omega > omega[-1] - outer) | (two_sided & (omega < omega[0] + outer))
-    return bool(weight[ends].sum() > 0.02 * weight.sum())
+    ends = (omega > omega[-1] - outer) | (both_ends & (omega < omega[0] + outer))
+    is_seen = np.linalg.norm(table(omega[ends]) @ weight[ends]) > 3
+    return bool(is_seen and weight[ends].sum() > 0.02 * weight.sum())

@@ -149,9 +149,9 @@ def _add_moments(values: Array, tape: Array, panels: Indices, moments: Array) ->
 
 
 @kernel
-def fit_layer(problem: LayerProblem, parameters: Array, residuals: Array, max_steps: int, tolerance: float) -> Minimum:
+def fit_layer(problem: LayerProblem, parameters: Array, residuals: Array, max_steps: int, tolerance: float, ceiling: float) -> Minimum:
     """Fit `parameters` in place, and fill in their residuals."""
-    minimum = minimise(problem, parameters, residuals.size, max_steps, tolerance, True)
+    minimum = minimise(problem, parameters, residuals.size, max_steps, tolerance, True, ceiling)
     problem.evaluate(parameters, residuals)
     return minimum
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,7 @@ class Layers:
     scale: float
     continuum: Array
     odds: dict[str, float]
+    line_first: float  # added to the ln prior of a layer whose lowest unit is a line
 
     @classmethod
     def of(cls, inversion: Inversion) -> "Layers":
@@ -56,14 +58,17 @@ class Layers:
             del odds["Breit-Wigner"]
         else:
             del odds["lower threshold"], odds["lower continuum"]
-        if isinstance(inversion.equations.kernel, Laplace):  # A finite volume has only lines.
-            odds[LINE] *= 10 if inversion.equations.kernel.period is None else 100
+        if table.odd:  # There a Lorentzian with its mirror image is the natural resonance.
+            odds["Breit-Wigner"], odds["Lorentzian"] = 2.0, 0.7
+        kernel, line_first = inversion.equations.kernel, 0.0
+        if isinstance(kernel, Laplace):  # At zero temperature the lowest state is usually stable.
+            odds[LINE], line_first = (0.5, 3.0) if kernel.period is None else (5.0, 5.0)
         continuum = np.ones(1)
         if inversion.default_model is not None:
             continuum = inversion.default_model(np.linspace(omega[0], omega[-1], 4097))
             odds["continuum"] = sum(odds.values())
         series = np.ascontiguousarray(table.series)
-        return cls(table.edges, series, table.odd, table.target, omega, found.total, found.centre, scale, continuum, odds)
+        return cls(table.edges, series, table.odd, table.target, omega, found.total, found.centre, scale, continuum, odds, line_first)
 
     def typical_width(self, count: int) -> float:
         return T('w0',0.7) * self.scale / count**T('wk',0.65)
@@ -77,16 +82,19 @@ class Layers:
         for name, kind, mean, spread, common in zip(names, kinds, means, spreads, shared, strict=True):
             mean[LOG_WEIGHT], spread[LOG_WEIGHT] = math.log(self.total / len(names)), T('sa',0.9)
             mean[CENTRE], spread[CENTRE] = self.centre, T('sc',1.3) * self.scale
-            mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(self.typical_width(len(names))), T('sw',0.5)
+            mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(self.typical_width(len(names))), T('sw',0.4)
             (mean[A], spread[A]), (mean[B], spread[B]) = kind.a, kind.b
             spread[RIPPLE:] = kind.ripple * T('rip',1.0)
             if name == LINE:
                 mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(_LINE_WIDTH * self.scale), 0
+                # States of a tower differ in weight by orders of magnitude, and lie far apart.
+                mean[LOG_WEIGHT], spread[LOG_WEIGHT] = mean[LOG_WEIGHT] - 0.5, 2
+                spread[CENTRE] = max(spread[CENTRE], abs(self.centre))
             elif name in ENDLESS:
                 mean[CENTRE] -= kind.side * 0.7 * self.scale
                 mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(0.35 * self.scale), 0.7
                 if self.continuum.size > 1:  # The user's shape holds the power law already.
-                    mean[B], spread[B] = 0, 0.2
+                    mean[B], spread[B], spread[LOG_WEIGHT] = 0, 0.1, 3
             else:
                 common[LOG_WIDTH, _COMMON_WIDTH] = T('scw',0.5)
             mean[LOG_ONSET] = NO_ONSET
@@ -111,22 +119,37 @@ class Layers:
     def problem(self, layer: Layer) -> LayerProblem:
         return LayerProblem.of(layer, self.series, self.edges, self.odd, self.target)
 
-    def fit(self, guess: Guess) -> "FittedLayer":
+    def fit(self, guess: Guess, least_evidence: float = -math.inf) -> "FittedLayer":
+        """The fit from `guess`, cut short if its ln evidence cannot reach `least_evidence`."""
         layer = self.layer(guess.names)
         means, mixing = layer.means[:, _PLACEMENT], layer.mixing[:, _PLACEMENT]
         # Each of a unit's own parameters sets one quantity, so the guess inverts by a division.
         parameters = np.einsum('uq,uqk->k', guess.units - means, mixing)
         parameters /= np.einsum('uqk,uqk->k', mixing, mixing) + 1e-300
         parameters[_SHARED] = guess.onset, 0, 0
-        minimum = fit_layer(self.problem(layer), parameters, np.empty(len(self.target)), int(T('ms',_MAX_STEPS)), T('tol',0.03))
+        prior = log_prior(guess.names, self.odds)
+        minimum = fit_layer(self.problem(layer), parameters, np.empty(len(self.target)), int(T('ms',_MAX_STEPS)), T('tol',0.05), 2 * (prior + self.line_first - least_evidence))
 
         units = means + mixing @ parameters
         # Should a line become a peak, it starts as a narrow one.
         units[[name == LINE for name in guess.names], 2] = math.log(self.typical_width(len(units))) - 2
         order = np.argsort(units[:, 1])
         found = Guess(tuple(guess.names[i] for i in order), units[order], parameters[0])
-        evidence = log_prior(guess.names, self.odds) - 0.5 * sum(minimum[:3])
+        prior += _log_repulsion(found)
+        evidence = prior - 0.5 * sum(minimum[:3]) + (self.line_first if found.names[0] == LINE else 0)
         return FittedLayer(self, layer, found, parameters, minimum, -math.inf if minimum.status == NOT_FINITE else evidence)
+
+
+def _log_repulsion(found: Guess) -> float:
+    """ln of the prior against neighbours so alike that they are one unit counted twice."""
+    total = 0.0
+    for (name, (_, centre, width)), (other, (_, next_centre, next_width)) in pairwise(zip(found.names, found.units.tolist(), strict=True)):
+        if name == other == LINE:
+            apart = (next_centre - centre) / (0.2 * (abs(centre) + abs(next_centre)))
+        else:
+            apart = math.hypot((next_centre - centre) / math.exp(min(max(width, next_width), 700)), next_width - width)
+        total += math.log(min(1.0, T('rep',1.0)*apart**2 + 1e-2))
+    return total
 
 
 @dataclass(frozen=True)
@@ -137,6 +160,11 @@ class FittedLayer:
     parameters: Array
     minimum: Minimum
     log_evidence: float
+    is_shapeless = False
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.found.names[0] == LINE
 
     @property
     def name(self) -> str:
@@ -147,7 +175,7 @@ class FittedLayer:
         layers = self.layers
         problem = layers.problem(self.layer)._replace(target=layers.target + noise, offset=offset)
         parameters, residuals = self.parameters - offset, np.empty(len(noise))
-        minimum = fit_layer(problem, parameters, residuals, int(T('rs',25)), T('rtol',0.2))
+        minimum = fit_layer(problem, parameters, residuals, int(T('rs',25)), T('rtol',0.2), math.inf)
         rho = np.zeros(len(layers.omega))
         sample_layer(self.layer, parameters, offset, layers.omega, trapezoid_weights(layers.omega), rho)
         return rho, residuals + problem.target, minimum

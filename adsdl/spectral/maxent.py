@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.fft import idct
 
 from adsdl.engine.arrays import Array, as_positive
 from adsdl.engine.elementwise import exp
@@ -13,7 +14,8 @@ from adsdl.engine.jit import kernel
 from adsdl.spectral.grid import trapezoid_weights
 from adsdl.spectral.inversion import Inversion, Member, Posterior, Settings
 
-_DRAWS = 100
+_PAIRS = 100  # of opposite draws
+_WAVES = 48  # the entropy prior is white noise; draws keep the part that can be drawn as a curve
 _KINK = 2.5  # how far below its middle the logistic curve has its kink, in its own widths
 _DECADES = 24
 
@@ -116,7 +118,15 @@ class MaxEnt:
             is_flat = len(chi2) > 3 and chi2[-1] < 0.5 * chi2[0] and chi2[-1] > 0.9 * chi2[-4]
             if self.alpha is None and (is_flat or alpha * mass.sum() < 1e-4):
                 break
-        alpha = self.alpha or 10 ** kink(np.log10(alphas[: len(chi2)]), np.log10(chi2))
+        alpha, rule = self.alpha, "as given"
+        if alpha is None:
+            log_alpha, log_chi2 = np.log10(alphas[: len(chi2)]), np.log10(chi2)
+            alpha, rule = 10 ** kink(log_alpha, log_chi2), "by the chi2kink rule"
+            # The kink can lie where the data are plainly not fitted, as when χ² falls in stages.
+            worst = np.log10(1.4 * max(inversion.equations.points, min(chi2)))
+            fitting = 10 ** np.interp(worst, log_chi2[::-1], log_alpha[::-1])
+            if fitting < alpha:
+                alpha, rule = fitting, f"lowered from the chi2kink rule's {alpha:.4g} to fit the data"
         start = solutions[min(np.count_nonzero(alphas > alpha), len(chi2))]
         logarithm, minimum = solve(alpha, start, 1e-6)
         if minimum.status == NOT_FINITE:
@@ -125,13 +135,13 @@ class MaxEnt:
         # Laplace's approximation: draws from the prior's curvature, conditioned on the data.
         rng = member_stream(settings.seed)
         ratio, scaled = problem.ratio, problem.scaled
-        free = rng.standard_normal((_DRAWS, len(mass)))
-        seen = free @ scaled.T + rng.standard_normal((_DRAWS, len(scaled)))
+        waves = rng.standard_normal((_PAIRS, min(_WAVES, len(mass))))
+        free = idct(waves, n=len(mass), norm="ortho")
+        seen = free @ scaled.T + rng.standard_normal((_PAIRS, len(scaled)))
         free -= np.linalg.solve(scaled @ scaled.T + np.eye(len(scaled)), seen.T).T @ scaled
         rho, spread = default * ratio, free * (default * np.sqrt(ratio / (alpha * mass)))
         status = STATUS_NAMES[minimum.status]
         member = Member("MaxEnt", 1.0, minimum.chi2 + grid.leftover, minimum.steps, status)
-        rule = "as given" if self.alpha else "by the chi2kink rule"
         draws = np.vstack([rho + spread, rho - spread])
         return Posterior(rho, draws, matrix @ ratio, (member,), (f"α = {alpha:.4g}, {rule}.",))
 
@@ -143,8 +153,8 @@ def kink(x: Array, y: Array) -> float:
     """
     best = np.array([x.mean(), 0.0])
     reach = np.array([np.ptp(x) / 2, 2.0])
-    offsets = np.stack(np.meshgrid(*[np.linspace(-1, 1, 15)] * 2), axis=-1).reshape(-1, 2)
-    for _ in range(5):
+    offsets = np.stack(np.meshgrid(*[np.linspace(-1, 1, 11)] * 2), axis=-1).reshape(-1, 2)
+    for _ in range(4):
         trials = best + reach * offsets
         curves = np.tanh(np.exp(trials[:, 1:]) * (x - trials[:, :1]) / 2)
         curves -= curves.mean(axis=1, keepdims=True)

@@ -12,10 +12,10 @@ from adsdl.spectral.correlator import Correlator, real_parts
 from adsdl.spectral.equations import Equations, whitening_of
 from adsdl.spectral.grid import chosen_grid, needed_reach
 from adsdl.spectral.inversion import Inversion
-from adsdl.spectral.kernels import Custom, Kernel
+from adsdl.spectral.kernels import Custom, Kernel, Laplace
 from adsdl.spectral.scatter import is_misfit, noise_scale
 from adsdl.spectral.survey import Survey, survey
-from adsdl.spectral.table import KernelTable, tabulate
+from adsdl.spectral.table import KernelTable, column_norms, tabulate
 
 _MAX_SIGNAL = 3e7  # signal over noise; past this, rounding in the normal equations takes over
 _EXACT = 1e-5  # relative error given to a moment that is stated without one
@@ -85,6 +85,8 @@ def prepare(
 
     if omega is None:
         reach = needed_reach(table, kernel.frequency_range(data.x)[0])
+        if isinstance(kernel, Laplace):  # Leave room for excited states too weak to be needed.
+            reach = max(reach, 4 * found.positions[np.argmax(found.weights * column_norms(table(found.positions)))])
         inversion = with_reach(
             Inversion(equations, table, found, table.edges, default), reach, omega_min
         )

@@ -193,8 +193,7 @@ def _reconstruct(
         posterior = _fit(model, prepared.inversion, settings)
         for _ in range(_WIDENINGS if grid is None else 0):
             inversion = prepared.inversion
-            if not piles_up(
-                inversion.omega, posterior.rho, kernel.two_sided and knowledge["omega_min"] is None
+            if not piles_up(inversion.table, inversion.omega, posterior.rho, kernel.two_sided and knowledge["omega_min"] is None
             ):
                 break
             wider = with_reach(inversion, 2 * inversion.omega[-1], knowledge["omega_min"])
@@ -266,17 +265,20 @@ def _assembled(
         notes.append(
             f"{len(failed)} of {len(posterior.members)} members met a NaN and were left out."
         )
-    if grid is None and piles_up(inversion.omega, posterior.rho, kernel.two_sided):
+    if grid is None and piles_up(inversion.table, inversion.omega, posterior.rho, kernel.two_sided):
         notes.append(
             "ρ is still large at the end of the chosen grid; the data do not fix it there."
         )
 
     omega = inversion.omega if grid is None else grid
     below = len(omega) - len(inversion.omega)  # points under omega_min
+    curves = np.pad(np.vstack([posterior.rho, posterior.draws]), ((0, 0), (below, 0)))
+    if below:  # The ramp up to the first point must add no weight.
+        curves[:, below] *= (omega[below + 1] - omega[below]) / (omega[below + 1] - omega[below - 1])
     return Spectrum(
         omega=omega,
-        rho=np.pad(posterior.rho, (below, 0)),
-        draws=np.pad(posterior.draws, ((0, 0), (below, 0))),
+        rho=curves[0],
+        draws=curves[1:],
         data=data,
         kernel=kernel,
         fitted=fitted,

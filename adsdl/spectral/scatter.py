@@ -26,7 +26,7 @@ def noise_scale(found: Survey, equations: Equations, measured: bool) -> float:
     order = np.argsort(equations.x, kind="stable")
     residuals = found.residuals.reshape(1 + equations.is_complex, -1)[:, order]
     count = equations.points - equations.whitening.empty_modes
-    fitted = 2 * len(found.lines) - 1
+    fitted = 2 * found.lines - 1
     freedom = count - fitted
     chi2 = float(np.sum(residuals**2))
     if measured or freedom < 4 or chi2 == 0:

@@ -5,7 +5,8 @@ kind, or a unit added, split, merged or removed.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -24,10 +25,10 @@ def search(
     max_units: int,
     rounds: int,
     rng: np.random.Generator,
-    fit_all: Callable[[Sequence[Guess]], list[FittedLayer]],
+    run: Callable[..., list[FittedLayer]],
 ) -> list[FittedLayer]:
     """The distinct layers that were fitted, best first."""
-    fits = _distinct(fit_all(_first_guesses(layers, found, max_units)))
+    fits = _distinct(run(layers.fit, _first_guesses(layers, found, max_units)))
     tried: set[tuple[float, tuple[str, ...], int]] = set()
     for _ in range(rounds if fits else 0):
         guesses: list[Guess] = []
@@ -44,7 +45,7 @@ def search(
                 guesses.append(guess)
             if len(guesses) == T('batch',20):
                 break
-        fits = _distinct(fits + fit_all(guesses))
+        fits = _distinct(fits + run(partial(layers.fit, least_evidence=fits[0].log_evidence - T('le',10)), guesses))
     return fits
 
 

@@ -111,7 +111,7 @@ class SmoothProblem(NamedTuple):
 
 @kernel
 def fit_smooth(problem: SmoothProblem, parameters: Array, max_steps: int, tolerance: float) -> Minimum:
-    return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True)
+    return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True, math.inf)
 
 
 @dataclass(frozen=True)
@@ -172,6 +172,8 @@ class FittedSmooth:
     parameters: Array
     minimum: Minimum
     log_evidence: float
+    is_discrete = False
+    is_shapeless = True
 
     @property
     def name(self) -> str:

@@ -12,8 +12,8 @@ from adsdl.engine.arrays import Array
 from adsdl.spectral.equations import Equations
 from adsdl.spectral.table import KernelTable, column_norms
 
-_NODES_A_PANEL = 16
-_ZOOMS = 3
+_NODES_A_PANEL = 4
+_ZOOMS = 12
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,11 @@ class Survey:
     weights: Array
     chi2: float  # the least that any positive spectrum reaches
     residuals: Array  # of that best fit, whitened
+    lines: int  # in that best fit; two neighbouring nodes stand for one line between them
 
     @property
     def total(self) -> float:
         return float(self.weights.sum())
-
-    @property
-    def lines(self) -> Array:
-        """The positions, with each pair that stands for one line between two nodes taken once."""
-        apart = np.diff(self.positions, prepend=-np.inf) > 0.02 * np.abs(self.positions)
-        return self.positions[apart]
 
     @property
     def centre(self) -> float:
@@ -53,19 +48,20 @@ def best_lines(columns: Array, target: Array) -> tuple[Array, float]:
 
 def survey(table: KernelTable, equations: Equations) -> Survey:
     """Fit lines on a grid, and refine the grid around them so that its spacing costs no χ²."""
-    nodes = np.append(table.nodes(_NODES_A_PANEL), table.edges[-1])
+    nodes = coarse = np.append(table.nodes(_NODES_A_PANEL), table.edges[-1])
     columns = table(nodes)
     weights, chi2 = best_lines(columns, table.target)
     if not weights.any():
         raise ValueError("values hold no signal of a positive spectrum; check their sign.")
     for _ in range(_ZOOMS):
-        around = np.flatnonzero(weights)[:, None] + np.array([-0.75, -0.5, -0.25, 0.25, 0.5, 0.75])
-        nodes = np.union1d(nodes, np.interp(around, np.arange(len(nodes)), nodes))
+        around = np.flatnonzero(weights)[:, None] + np.array([-1, -2 / 3, -1 / 3, 0, 1 / 3, 2 / 3, 1])
+        nodes = np.union1d(coarse, np.interp(around, np.arange(len(nodes)), nodes))
         columns = table(nodes)
         previous, (weights, chi2) = chi2, best_lines(columns, table.target)
-        if previous - chi2 < 1e-3 * (chi2 + table.leftover):
+        if previous - chi2 < 0.02 * (chi2 + table.leftover):
             break
-    residuals = equations.target - table.basis @ (columns @ weights)
+    residuals = (equations.target - table.basis @ (columns @ weights))[: equations.points]
+    lines = np.count_nonzero(np.diff(np.flatnonzero(weights), prepend=-2) > 1)
 
     # Where the kernel is weak, noise can pass for any weight. Charge for the total until it settles.
     sizes = column_norms(columns)
@@ -78,4 +74,4 @@ def survey(table: KernelTable, equations: Equations) -> Survey:
         if total < 1.2 * previous:
             break
     used = weights > 0
-    return Survey(nodes[used], weights[used], chi2 + table.leftover, residuals[: equations.points])
+    return Survey(nodes[used], weights[used], chi2 + table.leftover, residuals, int(lines))

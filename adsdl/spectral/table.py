@@ -4,7 +4,6 @@ However many data there are, they fix only 10 to 40 combinations of ρ. Every fi
 """
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -20,6 +19,7 @@ GAUSS_POINTS, GAUSS_WEIGHTS = legendre.leggauss(ORDER)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(GAUSS_POINTS, ORDER - 1)).T
 _NEGLIGIBLE = 0.01  # in units of the noise
 _MAX_PANELS = 400
+_VALUES_AT_ONCE = 30_000  # of the kernel: enough to hide Python's overhead, few enough for the cache
 _WEAKEST = 1e-3  # columns weaker than this, relative to the best-fitting one, get no more care
 
 
@@ -85,7 +85,7 @@ class KernelTable:
 
 def column_norms(matrix: Array) -> Array:
     """Each column's length, never zero."""
-    return np.sqrt(np.einsum("ij,ij->j", matrix, matrix)) + 1e-300
+    return np.sqrt(np.einsum("i...,i...->...", matrix, matrix)) + 1e-300
 
 
 def gauss_rule(breaks: Array) -> tuple[Array, Array]:
@@ -104,43 +104,46 @@ def tabulate(
     target = equations.target
     tolerance = float(np.clip(_NEGLIGIBLE / np.linalg.norm(target), 1e-12, 1e-6))
 
-    def values_on(left: float, right: float) -> tuple[Array, Array]:
-        points = gauss_rule(np.array([left, right]))[0]
-        return equations.columns(points), points if odd else np.ones(ORDER)
-
     ladder = finest * 3.0 ** np.arange(40)
     breaks = np.concatenate([-ladder, [0], ladder])
     margin = 1e-3 * min(finest, high - low)
     breaks = np.union1d(breaks[(breaks > low + margin) & (breaks < high - margin)], [low, high])
-    pending = list(pairwise(breaks))
+    pending = np.column_stack([breaks[:-1], breaks[1:]])
     probes = equations.columns((breaks[1:] + breaks[:-1]) / 2)
     sizes = column_norms(probes)
     weakest = _WEAKEST * sizes[np.argmax(np.abs(target @ probes) / sizes)]
 
     basis = np.empty((len(target), 0))
-    panels: list[tuple[float, Array]] = []
-    while pending:
-        left, right = pending.pop(0)
-        values, factor = values_on(left, right)
-        sizes = np.maximum(column_norms(values), weakest) * factor
-        series = (values * factor) @ _TO_SERIES
+    lefts: list[float] = []
+    blocks = []
+    at_once = max(1, _VALUES_AT_ONCE // (ORDER * len(target)))
+    while len(pending):
+        batch, pending = pending[:at_once], pending[at_once:]
+        middle, width = batch.mean(axis=1), batch[:, 1] - batch[:, 0]
+        points = middle[:, None] + width[:, None] / 2 * GAUSS_POINTS
+        values = equations.columns(points.ravel()).reshape(len(target), -1, ORDER)
+        sizes = np.maximum(column_norms(values), weakest)
+        factor = points if odd else np.ones_like(points)
+        series = ((values * factor).reshape(-1, ORDER) @ _TO_SERIES).reshape(values.shape)
         # The first omitted term is smaller than the last one kept, by the ratio of the last two.
-        before, last = column_norms(series[:, -2:])
-        omitted = max(last, 0.03 * before) * min(1.0, max(0.05, last / before))
-        can_split = len(panels) + len(pending) < _MAX_PANELS and right - left > margin
-        if omitted > tolerance * sizes.min() and can_split:
-            pending += [(left, (left + right) / 2), ((left + right) / 2, right)]
-        else:
-            basis = _extended(basis, values * (factor / sizes), tolerance)
-            panels.append((left, basis.T @ series))
+        before, last = column_norms(series[:, :, -2:]).T
+        omitted = np.maximum(last, 0.03 * before) * np.clip(last / before, 0.05, 1)
+        split = (omitted > tolerance * (sizes * factor).min(axis=1)) & (width > margin)
+        split &= len(lefts) + len(pending) + 2 * len(batch) < _MAX_PANELS
+        halves = np.column_stack([batch[:, 0], middle, middle, batch[:, 1]])[split]
+        pending = np.vstack([pending, halves.reshape(-1, 2)])
+        if not split.all():
+            basis = _extended(basis, (values / sizes)[:, ~split].reshape(len(target), -1), tolerance)
+            blocks.append(basis.T @ series[:, ~split].reshape(len(target), -1))
+            lefts += batch[~split, 0].tolist()
 
-    panels.sort(key=lambda panel: panel[0])
-    table = np.zeros((basis.shape[1], len(panels) * ORDER))
-    for index, (_, series) in enumerate(panels):
-        table[: len(series), index * ORDER : (index + 1) * ORDER] = series
+    table = np.zeros((basis.shape[1], len(lefts) * ORDER))
+    for block, end in zip(blocks, np.cumsum([block.shape[1] for block in blocks]), strict=True):
+        table[: len(block), end - block.shape[1] : end] = block
+    table = table.reshape(len(table), -1, ORDER)[:, np.argsort(lefts)].reshape(table.shape)
     reduced = basis.T @ target
     leftover = float(np.sum((target - basis @ reduced) ** 2))
-    edges = np.array([left for left, _ in panels] + [high])
+    edges = np.array([*sorted(lefts), high])
     return KernelTable(edges, table, odd, reduced, leftover, basis)
 
 

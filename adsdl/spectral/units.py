@@ -29,7 +29,7 @@ NO_ONSET = -700.0
 OMEGA, MASS, POSITION, _U = range(QUANTITIES, QUANTITIES + 4)
 TAPE_ROWS = QUANTITIES + 4
 
-_ONSET_KNOTS = np.array([1.0, 3.0, 9.0])
+_ONSET_KNOTS = np.array([0.1, 1.0, 3.0, 9.0])
 
 
 class Unit(NamedTuple):

@@ -1,0 +1,64 @@
+"""Public correlators with known answers. They are not part of the project; see docs/benchmarks.md."""
+
+import numpy as np
+import pytest
+from scipy.signal import find_peaks
+
+import adsdl
+from adsdl import kernels, read_correlator, reconstruct
+from tests.spectral.problems import l2_error
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def lattice(path):
+    return reconstruct(read_correlator(path).select(5, 59), kernels.Laplace(period=64))
+
+
+def test_two_peaks(real_data):
+    omega, truth = np.loadtxt(real_data / "two_peaks/rho_true.txt").T
+    data = read_correlator(real_data / "two_peaks/D_noisy.txt")
+    assert l2_error(reconstruct(data, kernels.KallenLehmann(), omega).rho, truth) < 0.22
+
+
+def test_three_gaussians(real_data):
+    omega, truth = np.loadtxt(real_data / "three_gaussians/Gtau.in.dos").T
+    path = real_data / "three_gaussians/Gtau.in"
+    data = read_correlator(path, columns="x,value", x_scale=100, noise=1e-3)
+    assert l2_error(reconstruct(data, kernels.FermionTime(100), omega).rho, truth) < 0.08
+
+
+@pytest.mark.parametrize(
+    ("path", "mass", "error"),
+    [("etas/etas.data", 0.41620, 0.00012), ("jpsi/jpsi_samples.txt", 1.0209, 0.0026)],
+)
+def test_lattice_ground_states(real_data, path, mass, error):
+    peak = lattice(real_data / path).peaks[0]
+    assert abs(peak.position - mass) < 2 * np.hypot(error, peak.position_error)
+    assert peak.position_error < 3 * error
+    if "etas" in path:
+        assert abs(peak.weight - 0.04768) < 2 * np.hypot(0.00008, peak.weight_error)
+        assert peak.weight_error < 3 * 0.00008
+
+
+def test_ds_has_no_positive_spectrum(real_data):
+    with pytest.warns(adsdl.FitWarning, match="No positive spectrum"):
+        assert lattice(real_data / "Ds/Ds_samples.txt").error_scale == 1
+
+
+def test_hubbard_time_and_frequency_agree(real_data):
+    time = reconstruct(read_correlator(real_data / "hubbard_u2/G_tau"), kernels.FermionTime(2))
+    data = read_correlator(real_data / "hubbard_u2/Gomegain")
+    frequency = reconstruct(data, kernels.FermionMatsubara())
+    for result in (time, frequency):
+        assert np.trapezoid(result.rho, result.omega) == pytest.approx(1, abs=0.01)
+    other = np.interp(time.omega, frequency.omega, frequency.smeared(1).rho, left=0, right=0)
+    assert l2_error(other, time.smeared(1).rho) < 0.1
+
+
+def test_srvo3_has_its_three_features(real_data):
+    data = read_correlator(real_data / "srvo3/srvo3_G_tau.dat")
+    result = reconstruct(data, kernels.FermionTime(37.5))
+    positions = result.omega[find_peaks(result.rho, prominence=0.01)[0]]
+    np.testing.assert_allclose(positions, [-2.06, 0.41, 2.47], rtol=0.15)
+    assert result.error_scale < 0.6
