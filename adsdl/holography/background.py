@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.blas import single_threaded_blas
@@ -59,7 +60,7 @@ class Background(Saveable):
     member_euler_masses
         Each network's three lowest levels in GeV. NaN marks a third level that it lacks.
     masses
-        The three lowest levels of the members' mean B′ in the continuum, in GeV.
+        The three lowest levels of the members' mean B′ in the continuum, in GeV; see `bound`.
     statuses
         For each run in turn, "accepted" or why it was not.
     """
@@ -94,7 +95,7 @@ class Background(Saveable):
 
     @cached_property
     def member_masses(self) -> Array:
-        """Each member's own continuum levels in GeV, which give the spread of `masses`.
+        """Each member's own continuum levels in GeV, (members, 3).
 
         They share one small mesh. `geometry(member).modes` checks its own, and takes far longer.
         """
@@ -102,14 +103,22 @@ class Background(Saveable):
         mesh = Mesh(np.linspace(0, z[-1], _ELEMENTS + 1), _DEGREE, spin)
         dilatons = (SlopeTable(z, row, spin)(mesh.z) for row in self.b_prime / self.ads_radius)
         with single_threaded_blas():
-            return np.array(
-                [levels_forward(mesh, b, mesh.chords(b), LEVELS).masses for b in dilatons]
-            )
+            return np.array([levels_forward(mesh, b, LEVELS).masses for b in dilatons])
+
+    @property
+    def mass_errors(self) -> Array:
+        """The members' scatter about `masses`, which need not lie at the mean of their levels."""
+        return np.hypot(spread(self.member_masses), self.member_masses.mean(axis=0) - self.masses)
 
     @property
     def binding_limit(self) -> float:
         """B′/2 at the last layer, in GeV. If B′ stayed flat, no heavier level would be bound."""
         return float(self.b_prime[:, -1].mean() / (2 * self.ads_radius))
+
+    @property
+    def bound(self) -> NDArray[np.bool_]:
+        """Which of `masses` are bound without the wall at the last layer."""
+        return self.masses < self.binding_limit
 
     def geometry(self, member: int | None = None) -> Geometry:
         """One member, or the members' mean B′, as a `Geometry` for modes of the tower's spin."""
@@ -134,11 +143,11 @@ class Background(Saveable):
     def _plot_levels(self, ax: Any) -> None:
         shown = self.tower[self.tower.levels < LEVELS]
         ax.hlines(shown.masses, shown.levels - 0.3, shown.levels + 0.3, color=GREY, label="given")
-        for masses, members, shift, marker, colour, label in (
-            (self.euler_masses, self.member_euler_masses, -0.1, "o", BLUE, "network"),
-            (self.masses, self.member_masses, 0.1, "s", VERMILION, "continuum"),
+        for masses, sigmas, shift, marker, colour, label in (
+            (self.euler_masses, spread(self.member_euler_masses), -0.1, "o", BLUE, "network"),
+            (self.masses, self.mass_errors, 0.1, "s", VERMILION, "continuum"),
         ):
-            x, errors = np.arange(masses.size) + shift, 2 * spread(members)[: masses.size]
+            x, errors = np.arange(masses.size) + shift, 2 * sigmas[: masses.size]
             ax.errorbar(x, masses, errors, fmt=marker, color=colour, label=label, capsize=2)
         ax.set(xlabel="level $n$", ylabel="mass (GeV)", xticks=range(LEVELS))
         ax.legend(frameon=False)
@@ -146,13 +155,13 @@ class Background(Saveable):
     def level_rows(self) -> list[tuple[str, ...]]:
         """A row of text for each level, under `LEVEL_HEADINGS`."""
         given = dict(zip(self.tower.levels.tolist(), self.tower.masses, strict=True))
-        network = self.member_euler_masses.mean(axis=0)
+        network, sigmas = self.member_euler_masses.mean(axis=0), spread(self.member_euler_masses)
         return [
             (
                 str(n),
                 f"{given[n]:.4g}" if n in given else "-",
-                _with_spread(network[n], self.member_euler_masses[:, n]),
-                _with_spread(self.masses[n], self.member_masses[:, n]),
+                with_error(network[n], sigmas[n]) if np.isfinite(network[n]) else "none",
+                with_error(self.masses[n], self.mass_errors[n]),
                 f"{self.masses[n] / network[n] - 1:+.1%}" if np.isfinite(network[n]) else "-",
             )
             for n in range(LEVELS)
@@ -160,7 +169,7 @@ class Background(Saveable):
 
     def unbound_notes(self) -> list[str]:
         """A remark if a continuum level depends on the wall at the last layer."""
-        levels = np.flatnonzero(self.masses >= self.binding_limit)
+        levels = np.flatnonzero(~self.bound)
         if not levels.size:
             return []
         return [
@@ -188,10 +197,6 @@ class Background(Saveable):
         ]
         title = f"Background learned from {self.tower.label}"
         return "\n".join([title, aligned(settings), "", aligned(levels), *remarks(notes, [])])
-
-
-def _with_spread(mass: float, members: Array) -> str:
-    return with_error(mass, float(spread(members))) if np.isfinite(mass) else "none"
 
 
 def draw_members(ax: Any, z: Array, mean: Array, sigma: Array) -> None:

@@ -82,7 +82,7 @@ class CombinedBackground(Saveable):
     def third_levels(self) -> dict[int, Estimate]:
         """By spin, the continuum's prediction for the third level, in GeV."""
         return {
-            each.tower.spin: Estimate(each.masses[2], spread(each.member_masses[:, 2]))
+            each.tower.spin: Estimate(each.masses[2], each.mass_errors[2])
             for each in (self.lower, self.higher)
         }
 

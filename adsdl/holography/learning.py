@@ -56,7 +56,7 @@ def learn_background(
 ) -> Background:
     """Learn B′(z) from the two lowest masses of a tower, with the classifier of arXiv:2005.02636.
 
-    The Euler network's levels differ from its background's in the continuum, by up to a fifth.
+    The Euler network's levels differ from its background's in the continuum, by up to a quarter.
     For a geometry with accurate masses, use `fit_geometry`.
 
     Parameters
@@ -160,8 +160,8 @@ def _why_it_failed(job: _Job, statuses: list[str], members: int) -> str:
     failures = collections.Counter(s for s in statuses if s != ACCEPTED).most_common()
     lowest, second = job.tower.masses[:2]
     return (
-        f"Only {statuses.count(ACCEPTED)} of {len(statuses)} runs were accepted, and {members} "
-        f"members were asked for. Rejected: {', '.join(f'{n} for {why}' for why, n in failures)}. "
+        f"Training gave up with {statuses.count(ACCEPTED)} of {len(statuses)} runs accepted, short "
+        f"of {members}. Rejected: {', '.join(f'{n} for {why}' for why, n in failures)}. "
         f"To mend the commonest, {_REMEDIES[failures[0][0]]}; to try longer, raise its patience. "
         f"This tower has m₁/m₀ = {second / lowest:.3g}: recipes.RHO suits 1.25 to 3, and "
         "recipes.A2 1.15 to 1.8. fit_geometry has no such limit."

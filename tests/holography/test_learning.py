@@ -183,7 +183,13 @@ def test_report_shows_both_kinds_of_level(rho):
     assert f"20 of {len(rho.statuses)} runs" in str(rho)
 
 
+def test_errors_cover_the_members_own_levels(rho):
+    scatter = np.sqrt(np.mean((rho.member_masses - rho.masses) ** 2, axis=0))
+    np.testing.assert_allclose(rho.mass_errors, scatter, rtol=0.03)
+
+
 def test_level_that_only_the_wall_binds_is_flagged(rho):
+    assert rho.bound[:2].all()
     assert "Only the wall" in str(replace(rho, b_prime=rho.b_prime / 2))
     assert "Only the wall" not in str(replace(rho, b_prime=rho.b_prime * 2))
 
