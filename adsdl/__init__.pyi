@@ -4,12 +4,16 @@ from adsdl.holography import recipes as recipes
 from adsdl.holography.background import Background as Background
 from adsdl.holography.combining import CombinedBackground as CombinedBackground
 from adsdl.holography.combining import combine_backgrounds as combine_backgrounds
+from adsdl.holography.fit import fit_geometry as fit_geometry
+from adsdl.holography.fit_result import GeometryFit as GeometryFit
+from adsdl.holography.fit_result import Prediction as Prediction
 from adsdl.holography.geometry import Geometry as Geometry
 from adsdl.holography.geometry import hard_wall as hard_wall
 from adsdl.holography.geometry import soft_wall as soft_wall
 from adsdl.holography.learning import learn_background as learn_background
 from adsdl.holography.mesons import meson_tower as meson_tower
 from adsdl.holography.modes import Modes as Modes
+from adsdl.holography.parametric_model import GeometryModel as GeometryModel
 from adsdl.holography.tower import Tower as Tower
 from adsdl.loading import load as load
 

@@ -49,6 +49,15 @@ def _quadrature(degree: int, points: int, spin: int | None) -> tuple[Array, ...]
     return (x + 1) / 2, weights / 2, *shapes((x + 1) / 2, degree, spin)
 
 
+@functools.lru_cache(maxsize=32)
+def _differentiation(points: int) -> Array:
+    """Takes a polynomial's values at the nodes on 0 < t < 1 to its slopes there."""
+    x, weights = roots_legendre(points)
+    barycentric = (-1.0) ** np.arange(points) * np.sqrt((1 - x**2) * weights)
+    matrix = 2 * barycentric / barycentric[:, None] / (x[:, None] - x + np.eye(points))
+    return matrix - np.diag(matrix.sum(axis=1))
+
+
 class Mesh:
     """The basis of one spin on the elements between `edges`, tabulated at the nodes `z`.
 
@@ -99,8 +108,10 @@ class Mesh:
         b = b.reshape(len(self.edges) - 1, -1)
         return (np.append(b[:, 0], b[-1, -1]) + np.append(b[0, 0], b[:, -1])) / 2
 
-    def chords(self, b: Array) -> tuple[Array, Array]:
-        """A guide s that suits any b, and s′: straight lines between the `corners`."""
+    def guide(self, b: Array) -> tuple[Array, Array]:
+        """s and s′ at the nodes: b itself on a lone element, else chords between the `corners`."""
+        if len(self.edges) == 2:
+            return b, _differentiation(b.size) @ b / self.edges[1]
         corners = self.corners(b)
         slopes = np.diff(corners) / np.diff(self.edges)
         return np.interp(self.z, self.edges, corners), np.repeat(slopes, b.size // slopes.size)
@@ -121,9 +132,7 @@ class Levels(NamedTuple):
     probe: tuple[Array, Array]  # g and Dg
 
 
-def levels_forward(
-    mesh: Mesh, b: Array, guide: tuple[Array, Array], count: int, ceiling: float = np.inf
-) -> Levels:
+def levels_forward(mesh: Mesh, b: Array, count: int, ceiling: float = np.inf) -> Levels:
     """The lowest `count` levels, or as many as lie below the mass `ceiling`.
 
     They solve K x = m² M x, with K = ∫ e^(s−b) Dφᵢ Dφⱼ dz and M = ∫ e^(s−b) φᵢ φⱼ dz.
@@ -134,14 +143,15 @@ def levels_forward(
 
         F = ∫ e^(s−b) (m² φ g − Dφ Dg) dz.
     """
-    root = np.sqrt(mesh.weights * np.exp(guide[0] - b))[:, None]
+    guide, guide_slope = mesh.guide(b)
+    root = np.sqrt(mesh.weights * np.exp(guide - b))[:, None]
     values = mesh.values * root
-    slopes = mesh.slopes * root + values * (guide[1] / 2)[:, None]
+    slopes = mesh.slopes * root + values * (guide_slope / 2)[:, None]
     stiffness, overlap = slopes.T @ slopes, values.T @ values
     shift = (np.pi / mesh.edges[-1]) ** 2
     if mesh.dense:
         inverses, vectors = _all_eigenpairs(stiffness, overlap, shift)
-        count = min(count, np.count_nonzero(inverses > 1 / (ceiling**2 + shift)))
+        count = min(count, int(np.sum(inverses > 1 / (ceiling**2 + shift))))
     else:
         inverses, vectors = _lowest_eigenpairs(stiffness, overlap, shift, count, ceiling)
         count = len(inverses)
@@ -194,7 +204,7 @@ def decay_constants_backward(levels: Levels) -> Array:
 
 def _probe(mesh: Mesh, b: Array, mass: float) -> tuple[Array, Array]:
     """g and Dg for χ = (1 − z²/r²)², where r is an edge near the boundary."""
-    reach = mesh.edges[min(np.searchsorted(mesh.edges, 1 / mass), len(mesh.edges) - 1)]
+    reach = mesh.edges[min(int(np.searchsorted(mesh.edges, 1 / mass)), len(mesh.edges) - 1)]
     inside = np.maximum(0.0, 1 - (mesh.z / reach) ** 2)
     root = inside * np.sqrt(mesh.weights / mesh.z) * np.exp(-0.5 * b * (inside > 0))
     return root * inside, root * mesh.z * (-4 / reach**2)
@@ -222,7 +232,7 @@ def _lowest_eigenpairs(
 
     # Sylvester's law: each level below the ceiling gives one negative pivot. Asking for no more
     # keeps Lanczos out of the continuum, where it would not converge.
-    count = min(count, np.count_nonzero(factors(stiffness - ceiling**2 * overlap).U.diagonal() < 0))
+    count = min(count, int(np.sum(factors(stiffness - ceiling**2 * overlap).U.diagonal() < 0)))
     size = overlap.shape[0]
     if count == 0:
         return np.empty(0), np.empty((size, 0))

@@ -70,7 +70,7 @@ class Geometry(Saveable):
         )
         self._check_near_boundary()
         if z_max is None:
-            vars(self).update(z_max=self._extent(spin=1, count=10, margin=0.99))
+            vars(self).update(z_max=self.extent(spin=1, count=10))
 
     @classmethod
     def from_slopes(cls, z: ArrayLike, b_prime: ArrayLike, spin: int = 1) -> Geometry:
@@ -102,7 +102,7 @@ class Geometry(Saveable):
         """B = Φ − (2S−1)A, the one function that the modes of a spin feel."""
         return self.dilaton(z) - (2 * as_spin(spin) - 1) * self.warp(z)
 
-    def regular_part(self, spin: int) -> Function:
+    def regular_part(self, spin: float) -> Function:
         """The function b = B − (2S−1) ln z, which stays finite at z = 0."""
 
         def b(z: Any) -> Any:
@@ -139,6 +139,18 @@ class Geometry(Saveable):
         dirichlet = self.boundary != "neumann"
         return solve(self.regular_part(spin), spin, count, self.wall, dirichlet, knots, tolerance)
 
+    def extent(self, spin: int, count: int) -> float:
+        """The wall, or the z at which the lowest `count` levels have died away."""
+        if self.wall:
+            return self.wall
+        survey = Survey(self.regular_part(spin), spin, None)
+        mass, at_threshold = survey.ceiling(count)
+        # Levels at a threshold never die away, so those a little below it stand in for them.
+        reach = survey.reach(0.99 * mass if at_threshold else mass)
+        if at_threshold and not 0 < reach < 1e3 * survey.length:
+            return min(float(survey.z[-1]), 10 * survey.length)
+        return reach
+
     def plot(self, ax: Any = None) -> Any:
         """Draw Φ and A + ln z against z; returns the axes."""
         return plot_geometry(self, ax)
@@ -147,11 +159,14 @@ class Geometry(Saveable):
         """This geometry with a user's functions as series, out to where any mode can reach."""
         if is_storable(self.dilaton) and is_storable(self.warp):
             return self
-        end = self.wall or max(self._extent(spin, MAX_LEVELS + 1, 1.0) for spin in (1, MAX_SPIN))
-        survey = Survey(self.regular_part(1), 1, self.wall)
-        end = min(end, survey.z[-1]) if survey.breakdown else end
-        inner = np.geomspace(survey.length / 2, end, 2 + int(np.log2(2 * end / survey.length)))
-        edges = np.append(0.0, inner)
+        end = 0.0
+        for spin in (MAX_SPIN, 1):
+            survey = Survey(self.regular_part(spin), spin, self.wall)
+            mass, at_threshold = survey.ceiling(MAX_LEVELS + 1)
+            reach = np.inf if at_threshold else 1.1 * survey.reach(mass)
+            end = max(end, min(reach, survey.wall or survey.z[-1]))
+        start = min(survey.length, end) / 2
+        edges = np.append(0.0, np.geomspace(start, end, 2 + int(np.log2(end / start))))
         return dataclasses.replace(
             self,
             dilaton=self.dilaton if is_storable(self.dilaton) else Series.of(self.dilaton, edges),
@@ -170,15 +185,6 @@ class Geometry(Saveable):
             f"a {self.boundary.title()} wall at" if self.wall else "no wall; the modes end near"
         )
         return f"Geometry with {ending} z = {self.z_max:.5g}/GeV\n{aligned(rows)}"
-
-    def _extent(self, spin: int, count: int, margin: float) -> float:
-        """How far `count` levels reach, or those below `margin` times the threshold."""
-        survey = Survey(self.regular_part(spin), spin, None)
-        mass, at_threshold = survey.ceiling(count)
-        reach = survey.reach(mass * margin if at_threshold else mass)
-        if at_threshold and (margin == 1.0 or not 0 < reach < 1e3 * survey.length):
-            return min(float(survey.z[-1]), np.inf if margin == 1.0 else 10 * survey.length)
-        return reach
 
     def _check_near_boundary(self) -> None:
         length = min(natural_length(self.regular_part(1)), self.z_max or np.inf)

@@ -29,11 +29,13 @@ def plot_geometry(geometry: Geometry, ax: Any) -> Axes:
     return ax
 
 
-def plot_modes(modes: Modes, ax: Any, colour: str = BLUE, waves: bool = True) -> Axes:
+def plot_modes(
+    modes: Modes, ax: Any, colour: str = BLUE, waves: bool = True, end: float | None = None
+) -> Axes:
     """The potential, with each level drawn where it is classically allowed, and its ψ about it."""
     (ax,) = panels(ax, 1, (4.8, 3.6))
     squares = modes.masses[modes.bound] ** 2
-    z = np.linspace(0.0, visible_range(modes), 601)[1:-1]
+    z = np.linspace(0.0, end or visible_range(modes), 601)[1:-1]
     potential = modes.geometry.potential(z, modes.spin)
     ax.plot(z, potential, color=GREY if waves else colour, label=f"$V$, spin {modes.spin}")
     floor = np.nanmin(potential)

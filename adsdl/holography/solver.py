@@ -132,4 +132,4 @@ def _solve_on(mesh: Mesh, b: Function, count: int, ceiling: float) -> tuple[Arra
     values = b(mesh.z)
     if not (finite := np.isfinite(values)).all():
         raise not_finite(mesh.z[np.argmin(finite)])
-    return values, levels_forward(mesh, values, mesh.chords(values), count, ceiling)
+    return values, levels_forward(mesh, values, count, ceiling)

@@ -53,10 +53,10 @@ class Survey:
         # A change of sign hides a zero of W, however steep.
         self.w[1:][np.sign(self.w[1:]) != np.sign(self.w[:-1])] = 0.0
 
-    def reach(self, mass: float) -> float:
+    def reach(self, mass: float, decay: float = DECAY) -> float:
         """Where modes up to `mass` have died away or meet the wall; infinite if they escape.
 
-        Zero if there is no place for them. What lies behind a barrier of `DECAY` is not seen.
+        Zero if there is no place for them. What lies behind a barrier of `decay` is not seen.
         """
         allowed = np.abs(self.w) < mass
         if not allowed.any():
@@ -64,11 +64,11 @@ class Survey:
         rates = np.sqrt(np.maximum(self.w**2 - mass**2, 0.0))
         falls = np.cumsum(rates * self.widths * np.logical_or.accumulate(allowed))
         falls -= np.maximum.accumulate(falls * allowed)
-        cell = np.argmax(falls > DECAY)
-        if not falls[cell] > DECAY:
+        cell = np.argmax(falls > decay)
+        if not falls[cell] > decay:
             return self.wall or np.inf
         before = falls[cell - 1]
-        return float(self.z[cell] + (DECAY - before) / rates[cell])
+        return float(self.z[cell] + (decay - before) / rates[cell])
 
     def ceiling(self, count: float) -> tuple[float, bool]:
         """A mass with about `count` levels below it, and False; or the threshold, and True."""
@@ -88,12 +88,12 @@ class Survey:
         return (low * (1 - 1e-6), True) if escapes else (high, False)
 
     def edges(self, mass: float, reach: float, phase: float) -> Array:
-        """Elements from 0 to `reach`, each holding at most `phase` radians or e-folds of a mode."""
+        """Two or more elements up to `reach`, each with at most `phase` radians or e-folds."""
         # Near z = 0 the basis has the centrifugal barrier built in, so that part does not count.
         rates = np.minimum(np.sqrt(np.abs(mass**2 - self.w**2)), mass + np.abs(self.half_slope))
         total = np.append(0.0, np.cumsum(rates * self.widths))
         whole = np.interp(reach, self.z, total)
-        inner = np.linspace(0.0, whole, int(whole / phase) + 2)[1:-1]
+        inner = np.linspace(0.0, whole, max(3, int(whole / phase) + 2))[1:-1]
         return np.concatenate([[0.0], np.interp(inner, total, self.z), [reach]])
 
 

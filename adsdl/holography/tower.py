@@ -1,6 +1,6 @@
 """A tower: the radial excitations of one meson, as measured."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,19 +87,33 @@ class Tower(Saveable):
     def __getitem__(self, chosen: int | slice | Sequence[int] | NDArray[Any]) -> "Tower":
         rows = np.atleast_1d(np.arange(len(self))[chosen])
         columns = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return Tower(**vars(self) | columns)
+        fields: dict[str, Any] = vars(self) | columns
+        return Tower(**fields)
 
     def __repr__(self) -> str:
-        missing = np.full(len(self), np.nan)
-        columns = [("mass (GeV)", self.masses, self.errors)]
-        if self.decay_constants is not None:
-            columns.append(("decay constant (GeV)", self.decay_constants, self.decay_errors))
-        cells = [["level", *map(str, self.levels)]]
-        for heading, values, errors in columns:
-            pairs = zip(values, missing if errors is None else errors, strict=True)
-            cells.append([heading, *("-" if np.isnan(v) else with_error(v, e) for v, e in pairs)])
         title = f"Tower {self.name}".rstrip()
-        return f"{title}, spin {self.spin}\n{aligned(zip(*cells, strict=True))}"
+        columns = self.masses, self.errors, self.decay_constants, self.decay_errors
+        return f"{title}, spin {self.spin}\n{level_table(self.levels, *columns)}"
+
+
+def level_table(
+    levels: Iterable[int],
+    masses: Array,
+    errors: Array | None,
+    decay_constants: Array | None,
+    decay_errors: Array | None,
+) -> str:
+    """Levels as text, one a row."""
+    cells = [["level", *map(str, levels)]]
+    columns = {
+        "mass (GeV)": (masses, errors),
+        "decay constant (GeV)": (decay_constants, decay_errors),
+    }
+    for heading, (values, sizes) in columns.items():
+        if values is not None:
+            pairs = zip(values, 0 * values if sizes is None else sizes, strict=True)
+            cells.append([heading, *("-" if np.isnan(v) else with_error(v, e) for v, e in pairs)])
+    return aligned(zip(*cells, strict=True))
 
 
 def as_spin(spin: Any) -> int:
