@@ -76,13 +76,15 @@ def _hedged(fits: Sequence[Fitted], evidence: Array, weights: Array) -> Array:
     """The weights for the bands. No line shape is exactly right, so evidence overstates its case.
 
     A part goes to the runners-up, and a part to the models that assume no shape if they fit as
-    well. Discrete states have no shape to get wrong, and are not hedged.
+    well. Discrete states have no shape to get wrong, so their runners-up are other sets of states.
     """
-    doubt = 1 - weights @ [fit.is_discrete for fit in fits]
+    is_discrete = np.array([fit.is_discrete for fit in fits])
+    doubt = 1 - weights @ is_discrete
     chi2 = np.nan_to_num([fit.minimum.chi2 for fit in fits], nan=np.inf, posinf=1e300)
     is_rival = np.array([fit.is_shapeless for fit in fits]) & (chi2 < weights @ chi2 + 10)
     is_rival &= evidence > evidence.max() - T('gap',15)
-    hedged = weights + T('hot',0.4) * doubt * (softmax(evidence / T('tb',3.0)) - weights)
+    runners_up = softmax(evidence / T('tb',3.0)) * np.where(is_discrete, 1, doubt)
+    hedged = weights + T('hot',0.4) * (runners_up / runners_up.sum() - weights)
     if is_rival.any():
         hedged += T('fl',0.1) * doubt * (softmax(np.where(is_rival, evidence / 3, -np.inf)) - hedged)
     return hedged

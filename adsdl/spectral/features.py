@@ -13,6 +13,7 @@ _REQUIRED = 0.9  # share of draws in which a peak must stand above the ground on
 _LIKELY = 0.6  # share in which a neighbour must, for its weight to be kept apart
 _FLOOR = 0.1  # a valley's floor is this share of its depth
 _CONTRAST = 0.85  # the ground counts as lower below this share of the peak's height
+_LINE_POINTS = 4  # a peak that spans no more of the grid is a line
 _SIGNIFICANCE = 2.0  # least weight, in its own errors
 
 
@@ -90,10 +91,17 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
         return omega[outside] + share * (omega[inside] - omega[outside])
 
     widths = crossing(right, right - 1) - crossing(left, left + 1)
-    # The centre of the top fifth; for a line, whose weight the grid keeps in place, of all of it.
-    floor = np.where(right - left <= 5, 0, 1.6 * half)
-    mass = np.maximum(draws - floor, 0) * weights * ((columns >= left - 1) & (columns <= right + 1))
-    positions = mass @ omega / np.maximum(mass.sum(axis=1), 1e-300)
+
+    def centres(mass: Array) -> Array:
+        return mass @ omega / np.maximum(mass.sum(axis=1), 1e-300)
+
+    if np.median(right - left) > _LINE_POINTS:  # the centre of the top fifth
+        is_near = (columns >= left) & (columns <= right)
+        positions = centres(np.maximum(draws - 1.6 * half, 0) * weights * is_near)
+    else:  # The grid keeps a line's centre. Lines that the data cannot part count as one.
+        middle, scatter = _median_and_error(omega[top])
+        is_near = (np.abs(columns - top) <= 2) | (np.abs(omega - middle) <= 5 * scatter)
+        positions = centres(draws * weights * is_near)
     return Peak(
         *_median_and_error(positions),
         float(rho @ weights),

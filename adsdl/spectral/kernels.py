@@ -4,7 +4,7 @@ Each is called as `kernel(x, omega)` and broadcasts like a NumPy function.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from adsdl.engine.arrays import Array, as_positive, first_entry
 from adsdl.io.archive import storable
+
+_MOST_SAVED_VALUES = 2_000_000
 
 
 class Kernel:
@@ -161,25 +163,45 @@ class FermionTime(_ThermalKernel):
         return np.exp(-omega * self._inside(x) - np.logaddexp(0, -self.beta * omega))
 
 
-@storable
 @dataclass(frozen=True, repr=False)
 class Custom(Kernel):
     """A user's function K(x, omega). `reconstruct` wraps any callable in this."""
 
-    name: str
-    function: Callable[[Any, Any], Any] | None = field(default=None, compare=False)
+    function: Callable[[Any, Any], Any]
+
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
 
     def formula(self, x: Array, omega: Array) -> NDArray[Any]:
-        if self.function is None:
-            raise ValueError(f"The kernel {self.name} was not saved; pass its function again.")
         shape = np.broadcast_shapes(x.shape, omega.shape)
         try:
             return np.broadcast_to(self.function(x, omega), shape)
         except (TypeError, ValueError):  # It was written for one number at a time.
             return np.vectorize(self.function)(x, omega)
 
-    def saved_form(self) -> "Custom":
-        return self if self.function is None else Custom(self.name)
+    def tabulated(self, x: Array, omega: Array) -> "KernelValues":
+        """What is saved in the function's place. A large table keeps every few ω."""
+        omega = omega[:: 1 + len(x) * len(omega) // _MOST_SAVED_VALUES]
+        with np.errstate(all="ignore"):
+            return KernelValues(self.name, x, omega, np.array(self(x[:, None], omega)))
+
+    def __repr__(self) -> str:
+        return f"the kernel {self.name}"
+
+
+@storable
+@dataclass(frozen=True, repr=False, eq=False)
+class KernelValues(Kernel):
+    """A user's kernel in a loaded result: `values[i, j]` is K(x[i], omega[j])."""
+
+    name: str
+    x: Array
+    omega: Array
+    values: NDArray[Any]
+
+    def formula(self, x: Array, omega: Array) -> NDArray[Any]:
+        raise ValueError(f"Only a table of {self} was saved; pass its function again.")
 
     def __repr__(self) -> str:
         return f"the kernel {self.name}"
@@ -194,4 +216,4 @@ def as_kernel(kernel: Any) -> Kernel:
         )
     if type(kernel).__module__ == __name__:
         return kernel
-    return Custom(getattr(kernel, "__name__", type(kernel).__name__), kernel)
+    return Custom(kernel)

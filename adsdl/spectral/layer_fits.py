@@ -62,7 +62,7 @@ class Layers:
             odds["Breit-Wigner"], odds["Lorentzian"] = 2.0, 0.7
         kernel, line_first = inversion.equations.kernel, 0.0
         if isinstance(kernel, Laplace):  # At zero temperature the lowest state is usually stable.
-            odds[LINE], line_first = (0.5, 3.0) if kernel.period is None else (5.0, 5.0)
+            odds[LINE], line_first = (0.5, 3.0) if kernel.period is None else (5.0, 7.0)
         continuum = np.ones(1)
         if inversion.default_model is not None:
             continuum = inversion.default_model(np.linspace(omega[0], omega[-1], 4097))
@@ -87,9 +87,6 @@ class Layers:
             spread[RIPPLE:] = kind.ripple * T('rip',1.0)
             if name == LINE:
                 mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(_LINE_WIDTH * self.scale), 0
-                # States of a tower differ in weight by orders of magnitude, and lie far apart.
-                mean[LOG_WEIGHT], spread[LOG_WEIGHT] = mean[LOG_WEIGHT] - 0.5, 2
-                spread[CENTRE] = max(spread[CENTRE], abs(self.centre))
             elif name in ENDLESS:
                 mean[CENTRE] -= kind.side * 0.7 * self.scale
                 mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(0.35 * self.scale), 0.7
@@ -97,6 +94,9 @@ class Layers:
                     mean[B], spread[B], spread[LOG_WEIGHT] = 0, 0.1, 3
             else:
                 common[LOG_WIDTH, _COMMON_WIDTH] = T('scw',0.5)
+            if LINE in names:  # States of a tower lie far apart, and differ widely in weight.
+                spread[CENTRE] = max(spread[CENTRE], abs(self.centre))
+                spread[LOG_WEIGHT] = max(spread[LOG_WEIGHT], 2)
             mean[LOG_ONSET] = NO_ONSET
             if is_damped and kind.shape != RESONANCE and name != LINE:
                 mean[LOG_ONSET], common[LOG_ONSET, _ONSET] = math.log(T('on',0.2) * self.centre), T('son',1.0)

@@ -1,24 +1,24 @@
 """From a user's data and prior knowledge to an `Inversion`, with a note on each decision."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from adsdl.engine.arrays import Array, as_array, as_count, as_positive, first_entry
+from adsdl.engine.arrays import Array, as_array
 from adsdl.spectral.correlator import Correlator, real_parts
 from adsdl.spectral.equations import Equations, whitening_of
-from adsdl.spectral.grid import chosen_grid, needed_reach
+from adsdl.spectral.grid import chosen_grid, needed_reach, piles_up
 from adsdl.spectral.inversion import Inversion
 from adsdl.spectral.kernels import Custom, Kernel, Laplace
+from adsdl.spectral.knowledge import checked_moments, default_shape
 from adsdl.spectral.scatter import is_misfit, noise_scale
 from adsdl.spectral.survey import Survey, survey
 from adsdl.spectral.table import KernelTable, column_norms, tabulate
 
 _MAX_SIGNAL = 3e7  # signal over noise; past this, rounding in the normal equations takes over
-_EXACT = 1e-5  # relative error given to a moment that is stated without one
+_NOMINAL_NOISE = 1e-4  # stands in for missing errors while the grid and the scales are chosen
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,25 @@ class Prepared:
     error_scale: float  # on the stated errors, from their scatter
     misfit: float  # a further factor on them, above 1 if no positive spectrum fits
     notes: tuple[str, ...]
+    is_chosen: bool  # whether the grid is ours, and may be widened
+    omega_min: float | None
+
+    def reaching(self, reach: float) -> Self:
+        """The same problem on a grid of our choosing, out to |ω| = `reach`."""
+        equations = self.inversion.equations
+        low = -reach if equations.kernel.two_sided else 0.0
+        low = low if self.omega_min is None else self.omega_min
+        table, found = _examine(equations, low, reach)
+        main_lines = np.abs(found.positions[found.weights >= 0.03 * found.weights.max()])
+        grid = chosen_grid(low, reach, max(float(np.median(main_lines)), reach / 100))
+        table = table.truncated(found.total)
+        return replace(self, inversion=replace(self.inversion, table=table, survey=found, omega=grid))
+
+    def is_too_narrow_for(self, rho: Array) -> bool:
+        """Whether ρ piles up at an end that we chose."""
+        inversion = self.inversion
+        both_ends = inversion.equations.kernel.two_sided and self.omega_min is None
+        return self.is_chosen and piles_up(inversion.table, inversion.omega, rho, both_ends)
 
 
 def prepare(
@@ -37,8 +56,9 @@ def prepare(
     kernel: Kernel,
     omega: Array | None = None,
     *,
-    omega_min: float | None = None,
+    norm: Any = None,
     moments: Mapping[int, Any] | None = None,
+    omega_min: float | None = None,
     default_model: Any = None,
     rescale_errors: bool = True,
 ) -> Prepared:
@@ -46,10 +66,11 @@ def prepare(
     kernel.check(data.x)
     if not data.values.any() or np.ptp(data.x) == 0:
         raise ValueError("values are all zero or x are all equal, so there is nothing to fit.")
-    default = None if default_model is None else _default_shape(default_model, omega)
-    whitening = whitening_of(data)
+    default = None if default_model is None else default_shape(default_model, omega)
+    if data.errors is None:
+        data, rescale_errors = replace(data, errors=_NOMINAL_NOISE * np.abs(data.values).max()), False
+    whitening, values = whitening_of(data), real_parts(data.values)
     notes = [whitening.note] if whitening.note else []
-    values = real_parts(data.values)
     equations = Equations(data.x, values, np.iscomplexobj(data.values), kernel, whitening, {})
     low, high = _widest_support(equations, omega, omega_min)
 
@@ -59,21 +80,18 @@ def prepare(
         notes.append("The values are negative, so −G was fitted.")
 
     least_scale = float(np.linalg.norm(equations.target)) / _MAX_SIGNAL
-    error_scale = max(1.0, least_scale)
-    table, found = _examine(equations.with_errors_scaled(error_scale), low, high)
-    scatter = noise_scale(found, equations, data.samples is not None) if rescale_errors else 1.0
-    if scatter != 1 and scatter * error_scale > least_scale:
+    first_scale = error_scale = max(1.0, least_scale)
+    table, found = _examine(equations.with_errors_scaled(first_scale), low, high)
+    # Errors measured from samples cannot be far off, so with them a large χ² is a misfit.
+    scatter = noise_scale(found, equations) if rescale_errors and data.samples is None else 1.0
+    if scatter != 1 and scatter * first_scale > least_scale:
         error_scale *= scatter
-        notes.append(
-            f"The data scatter by {error_scale:.3g} times their stated errors, so the errors were "
-            "scaled by that factor."
-        )
-    elif error_scale > 1:
-        notes.append(f"The errors were scaled by {error_scale:.3g}, to what a fit can resolve.")
-    equations = equations.with_errors_scaled(error_scale)
-    if moments:
-        equations = replace(equations, moments=_checked_moments(moments, found))
-    if moments or scatter != 1:
+        notes.append(f"The data scatter by {error_scale:.3g} times their stated errors, so the errors were scaled by that factor.")
+    elif first_scale > 1:
+        notes.append(f"The errors were scaled by {first_scale:.3g}, to what a fit can resolve.")
+    known = checked_moments(norm, moments, found)
+    equations = replace(equations.with_errors_scaled(error_scale), moments=known)
+    if known or error_scale != first_scale:
         table, found = _examine(equations, low, high)
 
     # If nothing fits, bands from the stated errors would claim a precision that is not there.
@@ -83,28 +101,16 @@ def prepare(
         equations = equations.with_errors_scaled(misfit)
         table, found = _examine(equations, low, high)
 
-    if omega is None:
-        reach = needed_reach(table, kernel.frequency_range(data.x)[0])
-        if isinstance(kernel, Laplace):  # Leave room for excited states too weak to be needed.
-            reach = max(reach, 4 * found.positions[np.argmax(found.weights * column_norms(table(found.positions)))])
-        inversion = with_reach(
-            Inversion(equations, table, found, table.edges, default), reach, omega_min
-        )
-    else:
-        grid = omega[omega >= low]
-        inversion = Inversion(equations, table.truncated(found.total), found, grid, default)
-    return Prepared(inversion, sign, error_scale, misfit, tuple(notes))
-
-
-def with_reach(inversion: Inversion, reach: float, omega_min: float | None) -> Inversion:
-    """The same problem on a grid of our choosing, out to |ω| = `reach`."""
-    equations = inversion.equations
-    low = omega_min if omega_min is not None else -reach if equations.kernel.two_sided else 0.0
-    table, found = _examine(equations, low, reach)
-    required = found.weights > 0.01 * found.total
-    detail = max(float(np.median(np.abs(found.positions[required]))), reach / 100)
-    grid = chosen_grid(low, reach, detail)
-    return replace(inversion, table=table.truncated(found.total), survey=found, omega=grid)
+    grid = table.edges if omega is None else omega[omega >= low]
+    inversion = Inversion(equations, table.truncated(found.total), found, grid, default)
+    prepared = Prepared(inversion, sign, error_scale, misfit, tuple(notes), omega is None, omega_min)
+    if omega is not None:
+        return prepared
+    reach = needed_reach(table, max(kernel.frequency_range(data.x)[0], low))
+    if isinstance(kernel, Laplace):  # Leave room for excited states too weak to be needed.
+        signals = found.weights * column_norms(table(found.positions))
+        reach = max(reach, 4 * found.positions[signals.argmax()])
+    return prepared.reaching(reach)
 
 
 def _examine(equations: Equations, low: float, high: float) -> tuple[KernelTable, Survey]:
@@ -142,37 +148,3 @@ def _sign(equations: Equations, low: float, high: float) -> float:
         return 1.0
     probes = equations.kernel_rows(np.linspace(low, high, 34)[1:-1])
     return -1.0 if (probes >= 0).all() else 1.0
-
-
-def _checked_moments(moments: Mapping[int, Any], found: Survey) -> dict[int, tuple[float, float]]:
-    checked = {}
-    for power, stated in moments.items():
-        name = f"moments[{power!r}]"
-        power = as_count("each power in moments", power, least=0, most=8)
-        numbers = as_array(name, stated, ndim=None).ravel()
-        if len(numbers) not in (1, 2) or (power % 2 == 0 and numbers[0] <= 0):
-            raise ValueError(
-                f"{name} must be a value or (value, error), above zero for an even power, "
-                f"not {stated!r}."
-            )
-        size = abs(numbers[0]) or found.total * np.hypot(found.centre, found.spread) ** power
-        error = as_positive(f"the error of {name}", numbers[1]) if len(numbers) == 2 else 0.0
-        checked[power] = (float(numbers[0]), max(error, _EXACT * size))
-    return checked
-
-
-def _default_shape(default_model: Any, omega: Array | None) -> Callable[[Array], Array]:
-    if not callable(default_model):
-        values = as_array("default_model", default_model)
-        if omega is None or values.shape != omega.shape:
-            raise ValueError("default_model must be a function of ω, or its values on omega.")
-        default_model = partial(np.interp, xp=omega, fp=values)
-    return partial(_positive_values, default_model)
-
-
-def _positive_values(function: Callable[[Array], Any], omega: Array) -> Array:
-    values = as_array("default_model", np.broadcast_to(function(omega), omega.shape))
-    if (values < 0).any() or not values.any():
-        entry = first_entry("default_model(omega)", values, values <= 0)
-        raise ValueError(f"default_model must be positive, but {entry}.")
-    return np.maximum(values, 1e-12 * values.max())

@@ -1,40 +1,34 @@
 """`reconstruct` and `reconstruct_many`: a correlator in, a spectrum out."""
 
-import importlib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from adsdl.engine.arrays import as_count, as_positive
+from adsdl.engine.arrays import as_count
 from adsdl.engine.blas import single_threaded_blas
 from adsdl.engine.ensemble import MAX_MEMBERS, run_members, thread_count
 from adsdl.engine.warnings import FitWarning
+from adsdl.spectral.assessment import assess
+from adsdl.spectral.auto import Auto, Peaks
 from adsdl.spectral.correlator import Correlator
-from adsdl.spectral.grid import checked_grid, piles_up
-from adsdl.spectral.inversion import Inversion, Model, Posterior, Settings
-from adsdl.spectral.kernels import Kernel, as_kernel
-from adsdl.spectral.preparation import Prepared, prepare, with_reach
-from adsdl.spectral.scatter import is_misfit
+from adsdl.spectral.grid import checked_grid
+from adsdl.spectral.inversion import Model, Posterior, Settings
+from adsdl.spectral.kernels import as_kernel
+from adsdl.spectral.maxent import MaxEnt
+from adsdl.spectral.networks import NN, P2P, List
+from adsdl.spectral.optimizers import Adam, GaussNewton
+from adsdl.spectral.preparation import Prepared, prepare
+from adsdl.spectral.representation_fit import fit_representation
 from adsdl.spectral.spectrum import Spectrum
 
-MODELS = {
-    "auto": "auto.Auto",
-    "peaks": "auto.Peaks",
-    "maxent": "maxent.MaxEnt",
-    "list": "networks.List",
-    "nn": "networks.NN",
-    "p2p": "networks.P2P",
-}
-OPTIMIZERS = {"gauss-newton": "optimizers.GaussNewton", "adam": "optimizers.Adam"}
+MODELS = {"auto": Auto, "peaks": Peaks, "maxent": MaxEnt, "list": List, "nn": NN, "p2p": P2P}
+OPTIMIZERS = {"gauss-newton": GaussNewton, "adam": Adam}
 
 _WIDENINGS = 3
-_NOMINAL_NOISE = 1e-4  # stands in for missing errors while the grid and the scales are chosen
 
 
 def reconstruct(
@@ -163,130 +157,38 @@ def _reconstruct(
     described = {"model": repr(model)}
     if not isinstance(model, Model):
         described["optimizer"] = repr(optimizer)
-    elif type(optimizer).__name__ != "GaussNewton" or device != "cpu":
+    elif optimizer != GaussNewton() or device != "cpu":
         raise ValueError(
-            f"{model} runs by Gauss-Newton on the CPU. Another optimizer or device needs the model "
-            "'list', 'nn' or 'p2p'."
+            f"{model} runs by its own Gauss-Newton on the CPU. Another optimizer or device needs "
+            "the model 'list', 'nn' or 'p2p'."
         )
-    for name in ("norm", "moments", "omega_min", "default_model"):
-        if knowledge[name] is not None:
-            described[name] = "given" if name == "default_model" else str(knowledge[name])
-    if (norm := knowledge.pop("norm")) is not None:
-        if 0 in (knowledge["moments"] or {}):
-            raise ValueError("norm and moments[0] are the same thing; give only one.")
-        knowledge["moments"] = {0: norm, **(knowledge["moments"] or {})}
-
-    weighted = data
-    if data.errors is None:
-        if getattr(optimizer, "needs_errors", True):
-            raise ValueError(
-                "data has no errors. State a noise level, as in Correlator(x, values, errors=1e-4), "
-                "or use the paper's loss with model='nn', optimizer='adam'."
-            )
-        weighted = replace(
-            data,
-            errors=_NOMINAL_NOISE * as_positive("the largest value", np.abs(data.values).max()),
+    for name, value in knowledge.items():
+        if value is not None and name != "rescale_errors":
+            described[name] = "given" if name == "default_model" else str(value)
+    if data.errors is None and getattr(optimizer, "needs_errors", True):
+        raise ValueError(
+            "data has no errors. State a noise level, as in Correlator(x, values, errors=1e-4) or "
+            "--noise 1e-4, or use the paper's loss with model='nn', optimizer='adam'."
         )
-
     with single_threaded_blas():
-        prepared = prepare(weighted, kernel, grid, **knowledge)
-        posterior = _fit(model, prepared.inversion, settings)
-        for _ in range(_WIDENINGS if grid is None else 0):
-            inversion = prepared.inversion
-            if not piles_up(inversion.table, inversion.omega, posterior.rho, kernel.two_sided and knowledge["omega_min"] is None
-            ):
-                break
-            wider = with_reach(inversion, 2 * inversion.omega[-1], knowledge["omega_min"])
-            prepared = replace(prepared, inversion=wider)
-            posterior = _fit(model, wider, settings)
-        return _assembled(data, kernel, grid, prepared, posterior, seed, described)
+        prepared, posterior = _fitted(model, settings, prepare(data, kernel, grid, **knowledge))
+        return assess(data, grid, prepared, posterior, seed, described)
 
 
-def _named(argument: str, choice: Any, known: Mapping[str, str]) -> Any:
-    """The object that a name stands for. Only its own module is imported."""
+def _named(argument: str, choice: Any, known: Mapping[str, type]) -> Any:
+    """The object that a name stands for; any other object as it is."""
     if isinstance(choice, type) or (isinstance(choice, str) and choice.lower() not in known):
         raise ValueError(f"{argument} must be one of {list(known)} or an object, not {choice!r}.")
-    if not isinstance(choice, str):
-        return choice
-    module, name = known[choice.lower()].split(".")
-    return getattr(importlib.import_module(f"adsdl.spectral.{module}"), name)()
+    return known[choice.lower()]() if isinstance(choice, str) else choice
 
 
-def _fit(model: Any, inversion: Inversion, settings: Settings) -> Posterior:
-    if isinstance(model, Model):
-        return model.fit(inversion, settings)
-    from adsdl.spectral.representation_fit import fit_representation
-
-    return fit_representation(model, inversion, settings)
-
-
-def _assembled(
-    data: Correlator,
-    kernel: Kernel,
-    grid: Any,
-    prepared: Prepared,
-    posterior: Posterior,
-    seed: int,
-    described: Mapping[str, str],
-) -> Spectrum:
-    inversion = prepared.inversion
-    equations = inversion.equations
-    whitened = inversion.table.basis @ posterior.fitted
-    misses = equations.target - whitened
-    residuals = prepared.sign * prepared.misfit * misses[: equations.points]
-    fitted = prepared.sign * equations.whitening.undo(whitened[: equations.points])
-    if equations.is_complex:
-        fitted = fitted[: len(data)] + 1j * fitted[len(data) :]
-    if data.errors is None:
-        residuals = np.full_like(residuals, np.nan)
-
-    notes = [*data.notes, *(prepared.notes if data.errors is not None else ()), *posterior.notes]
-    problems = []
-    per_point = float(np.mean(residuals**2))
-    if prepared.misfit > 1 and data.errors is not None:
-        problems.append(
-            f"No positive spectrum fits these data: the best has χ²/N = {prepared.misfit**2:.3g}. "
-            "Check the kernel, the units and range of x, the range of omega and any stated moments. "
-            f"The bands assume errors {prepared.misfit:.3g} times larger."
-        )
-    elif is_misfit(per_point * equations.points, equations.points):
-        problems.append(
-            f"This fit does not describe the data (χ²/N = {per_point:.3g}), though a positive "
-            "spectrum can. Try another model or a finer grid."
-        )
-    elif per_point < 0.1 and equations.points >= 20:
-        notes.append(
-            "The errors look too large, but the residuals are not plain scatter, so the errors were kept."
-        )
-    for power, miss in zip(equations.moments, misses[equations.points :], strict=True):
-        if abs(miss) > 5:
-            problems.append(f"The fit misses the stated moment {power} by {abs(miss):.3g} errors.")
-    if failed := [member for member in posterior.members if member.status == "not finite"]:
-        notes.append(
-            f"{len(failed)} of {len(posterior.members)} members met a NaN and were left out."
-        )
-    if grid is None and piles_up(inversion.table, inversion.omega, posterior.rho, kernel.two_sided):
-        notes.append(
-            "ρ is still large at the end of the chosen grid; the data do not fix it there."
-        )
-
-    omega = inversion.omega if grid is None else grid
-    below = len(omega) - len(inversion.omega)  # points under omega_min
-    curves = np.pad(np.vstack([posterior.rho, posterior.draws]), ((0, 0), (below, 0)))
-    if below:  # The ramp up to the first point must add no weight.
-        curves[:, below] *= (omega[below + 1] - omega[below]) / (omega[below + 1] - omega[below - 1])
-    return Spectrum(
-        omega=omega,
-        rho=curves[0],
-        draws=curves[1:],
-        data=data,
-        kernel=kernel,
-        fitted=fitted,
-        residuals=residuals,
-        error_scale=prepared.error_scale,
-        members=posterior.members,
-        seed=seed,
-        settings=described,
-        notes=tuple(notes),
-        warnings=tuple(problems),
-    )
+def _fitted(model: Any, settings: Settings, prepared: Prepared) -> tuple[Prepared, Posterior]:
+    """Fit, and fit again on a wider grid while weight piles up at the end of a chosen one."""
+    fit = model.fit if isinstance(model, Model) else partial(fit_representation, model)
+    posterior = fit(prepared.inversion, settings)
+    for _ in range(_WIDENINGS):
+        if not prepared.is_too_narrow_for(posterior.rho):
+            break
+        prepared = prepared.reaching(2 * prepared.inversion.omega[-1])
+        posterior = fit(prepared.inversion, settings)
+    return prepared, posterior

@@ -17,11 +17,10 @@ def is_misfit(chi2: float, points: int) -> bool:
     return chi2 > 1.5 * points and bool(chdtrc(points, chi2) < 10 * _UNLIKELY)
 
 
-def noise_scale(found: Survey, equations: Equations, measured: bool) -> float:
+def noise_scale(found: Survey, equations: Equations) -> float:
     """The factor on the stated errors that the scatter demands, or 1 if it clearly demands none.
 
-    Residuals that follow a pattern, or come from a few points, are not scatter. Errors `measured`
-    from samples are left alone: they cannot be far off.
+    Residuals that follow a pattern, or come from a few points, are not scatter.
     """
     order = np.argsort(equations.x, kind="stable")
     residuals = found.residuals.reshape(1 + equations.is_complex, -1)[:, order]
@@ -29,7 +28,7 @@ def noise_scale(found: Survey, equations: Equations, measured: bool) -> float:
     fitted = 2 * found.lines - 1
     freedom = count - fitted
     chi2 = float(np.sum(residuals**2))
-    if measured or freedom < 4 or chi2 == 0:
+    if freedom < 4 or chi2 == 0:
         return 1.0
     scale = float(np.sqrt(chi2 / freedom))
     if 0.6 < scale < 1.2 or min(chdtr(freedom, chi2), chdtrc(freedom, chi2)) > _UNLIKELY:

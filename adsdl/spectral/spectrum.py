@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from adsdl.spectral.correlator import Correlator
 from adsdl.spectral.curve import Curve
 from adsdl.spectral.features import Peak, find_peaks
 from adsdl.spectral.inversion import Member
-from adsdl.spectral.kernels import Kernel
+from adsdl.spectral.kernels import Custom, Kernel
 
-_LISTED_MODELS = 4
+_LISTED_LAYERS = 3
 
 
 @storable
@@ -76,6 +76,12 @@ class Spectrum(Curve):
             shares.update({member.name: member.weight})
         return dict(shares.most_common())
 
+    def saved_form(self) -> Self:
+        """With a user's kernel as a table."""
+        if isinstance(self.kernel, Custom):
+            return replace(self, kernel=self.kernel.tabulated(self.data.x, self.omega))
+        return self
+
     def summary(self) -> dict[str, Any]:
         """The report's content, ready for JSON."""
         return {
@@ -114,10 +120,15 @@ class Spectrum(Curve):
         return main
 
     def __repr__(self) -> str:
-        shares = [item for item in self.model_weights.items() if item[1] >= 0.005]
-        listed = [f"{share:.0%} {name}" for name, share in shares[:_LISTED_MODELS]]
-        if (rest := sum(share for _, share in shares[_LISTED_MODELS:])) > 0:
-            listed.append(f"{rest:.0%} others")
+        families: Counter[str] = Counter()
+        for name, share in self.model_weights.items():
+            families.update({name.partition(":")[0]: share})
+        listed = [f"{share:.0%} {name}" for name, share in families.most_common() if share >= 0.005]
+        layers = [
+            ("", f"{share:4.0%} {name.partition(': ')[2]}")
+            for name, share in self.model_weights.items()
+            if ":" in name and share >= 0.02
+        ]
         quality = f"χ² = {self.chi2:.4g} for {self.points} points"
         rows = [
             ("data", self.data),
@@ -126,7 +137,8 @@ class Spectrum(Curve):
             ("seed", self.seed),
             ("grid", f"{len(self.omega)} points, ω = {self.omega[0]:.4g} to {self.omega[-1]:.4g}"),
             ("fit", quality if np.isfinite(self.chi2) else "no χ², since the data have no errors"),
-            ("weight", "; ".join(listed)),
+            ("weight", ", ".join(listed)),
+            *layers[:_LISTED_LAYERS],
             ("norm", self.integral()),
         ]
         lines = ["Spectral function", aligned(rows)]

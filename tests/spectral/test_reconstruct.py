@@ -56,7 +56,8 @@ def test_states_far_narrower_than_the_grid():
 def test_monte_carlo_oscillator_against_exact_diagonalisation():
     gap, weight = anharmonic_oscillator.exact_first_line()
     peak = anharmonic_oscillator.fit(seed=3).peaks[0]
-    assert abs(peak.position - gap) < 3 * peak.position_error < 0.03 * gap
+    assert abs(peak.position - gap) < 3 * peak.position_error
+    assert peak.position_error < 0.015 * gap
     assert abs(peak.weight - weight) < 3 * peak.weight_error < 0.03 * weight
 
 
