@@ -33,7 +33,11 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a short loop into each kernel that calls it, where its sizes are then known."""
+    """Compile a short loop into each kernel that calls it, where its sizes are then known.
+
+    This also keeps its rounding fixed. A kernel that calls another kernel runs one of two copies,
+    which may order their sums differently, according to whether it came from the cache.
+    """
     return _compile(function, forceinline=True, **_LOOP_OPTIONS)
 
 

@@ -5,7 +5,7 @@ is zero where its term would reach before the first layer.
 """
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.jit import kernel, portable
+from adsdl.engine.jit import inlined, kernel, portable
 
 
 @portable
@@ -50,7 +50,7 @@ def penalties_forward(b_prime: Array, table: Array, margin: float) -> float:
     return total
 
 
-@kernel
+@inlined
 def penalties_backward(b_prime: Array, table: Array, margin: float, gradient: Array) -> None:
     """Add the sum's derivative to `gradient`. Each weight collects from three layers' terms."""
     owed, owed_next = 0.0, 0.0

@@ -2,6 +2,8 @@ import multiprocessing
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,7 +19,7 @@ from adsdl import Tower, learn_background, meson_tower, recipes
 from adsdl.holography import acceptance
 from adsdl.holography.task import make_task
 from tests.holography import euler_reference as reference
-from tests.without_gpu import in_simulator
+from tests.without_gpu import ROOT, in_simulator
 
 RHO, A2 = Tower([0.77, 1.45]), Tower([1.32, 1.70], spin=2)
 SOFT_WALL = Tower([2, 8**0.5])
@@ -106,6 +108,17 @@ def test_result_does_not_depend_on_who_trains(rho):
     with ProcessPoolExecutor(2, mp_context=multiprocessing.get_context("spawn")) as pool:
         assert_same(alone, learn_background(RHO, members=7, seed=11, executor=pool))
     assert not np.array_equal(alone.b_prime[0], learn_background(RHO, members=1).b_prime[0])
+
+
+def test_result_is_the_same_when_compiled_afresh_and_when_cached(tmp_path):
+    script = "from adsdl import Tower, learn_background\n"
+    script += "print(learn_background(Tower([1, 1.7]), members=1).b.tolist())"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh, cached = (
+        subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=ROOT)
+        for _ in range(2)
+    )
+    assert fresh == cached
 
 
 def test_simulated_gpu_gives_the_cpus_result():
