@@ -14,6 +14,8 @@ from adsdl.holography.learning import learn_background as learn_background
 from adsdl.holography.mesons import meson_tower as meson_tower
 from adsdl.holography.modes import Modes as Modes
 from adsdl.holography.parametric_model import GeometryModel as GeometryModel
+from adsdl.holography.reading import read_tower as read_tower
+from adsdl.holography.reading import read_towers as read_towers
 from adsdl.holography.tower import Tower as Tower
 from adsdl.loading import load as load
 

@@ -16,7 +16,7 @@ from adsdl.holography.galerkin import levels_forward
 from adsdl.holography.geometry import Geometry
 from adsdl.holography.misfit import Measurements, SpinLevels, dense_mesh
 from adsdl.holography.parametric_model import Neighbours
-from adsdl.holography.smooth_model import SmoothModel
+from adsdl.holography.smooth_model import SCALES, SmoothModel
 from adsdl.holography.solver import Solution
 from adsdl.holography.tower import MAX_LEVELS, Tower, as_spin, level_table
 from adsdl.io.archive import Saveable, storable
@@ -211,13 +211,11 @@ class GeometryFit(Saveable):
             notes.append(
                 "masses alone do not fix a geometry; the bands show what the prior allows."
             )
-        with_errors = [tower for tower in self.towers if tower.errors is not None]
-        if any((tower.errors < self.mass_floor * tower.masses).any() for tower in with_errors):
+        given = [(t.errors, t.masses) for t in self.towers if t.errors is not None]
+        if any((errors < self.mass_floor * masses).any() for errors, masses in given):
             notes.append(f"mass errors were raised to the floor of {floor}.")
-        if len(with_errors) < len(self.towers) or any(
-            tower.decay_errors is None and tower.decay_constants is not None
-            for tower in self.towers
-        ):
+        bare_decays = [t.decay_constants is not None for t in self.towers if t.decay_errors is None]
+        if len(given) < len(self.towers) or any(bare_decays):
             notes.append(f"values without errors were given an error of {floor}.")
         return notes
 
@@ -237,10 +235,11 @@ class GeometryFit(Saveable):
             pairs = zip(self.parameters.items(), self.parameter_errors.values(), strict=True)
             lines += ["Parameters", aligned([name, with_error(v, e)] for (name, v), e in pairs)]
         else:
-            shown = {
-                k: v for k, v in self.scales.items() if "warp" not in k or not self.warp_is_held
-            }
-            lines.append("Smooth prior: " + ", ".join(f"{k} {v:.2f}" for k, v in shown.items()))
+            length, amplitude, of_warp = (self.scales[name] for name in SCALES)
+            lines.append(
+                f"Prior chosen by evidence: length {length:.2f}, amplitude {amplitude:.2f}"
+                + ("" if self.warp_is_held else f", for the warp {of_warp:.2f}")
+            )
         return "\n".join(lines + remarks(self.notes, self.warnings))
 
     def _spin(self, spin: int | None) -> int:

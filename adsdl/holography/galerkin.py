@@ -85,23 +85,24 @@ class Mesh:
         self.values, self.slopes = (self._join(block) for block in blocks)
 
     def _join(self, blocks: Array) -> Any:
-        """One matrix, nodes by unknowns, from each element's own."""
+        """One matrix, unknowns by nodes, from each element's own."""
         elements, points, width = blocks.shape
         columns = np.repeat(self.unknowns + 1, points, axis=0)
         shape = (elements * points, elements * self.degree + 1)
         if self.dense:
             matrix = np.zeros(shape)
             np.put_along_axis(matrix, columns, blocks.reshape(-1, width), axis=1)
-            return np.ascontiguousarray(matrix[:, 1 : self.size + 1])
+            return np.ascontiguousarray(matrix.T[1 : self.size + 1])
         from scipy.sparse import csr_array
 
         starts = np.arange(0, blocks.size + 1, width)
-        return csr_array((blocks.ravel(), columns.ravel(), starts), shape)[:, 1 : self.size + 1]
+        return csr_array((blocks.ravel(), columns.ravel(), starts), shape).T[1 : self.size + 1]
 
-    def by_element(self, vectors: Array) -> Array:
-        """Coefficients as (levels, elements, shapes), with zeros for the fixed corners."""
-        padded = np.vstack([vectors, np.zeros(vectors.shape[1])])
-        return np.moveaxis(padded[self.unknowns], -1, 0)
+    def by_element(self, levels: "Levels") -> Array:
+        """The normalised modes' coefficients, as (levels, elements, shapes)."""
+        count = len(levels.masses)
+        lowest = levels.vectors[:count] / np.sqrt(levels.inverses[:count, None])
+        return np.hstack([lowest, np.zeros((count, 1))])[:, self.unknowns]  # fixed corners are zero
 
     def corners(self, b: Array) -> Array:
         """b at the edges, roughly: the mean of the nearest nodes."""
@@ -120,13 +121,14 @@ class Mesh:
 class Levels(NamedTuple):
     """The lowest levels on a mesh, with what the backward pass needs.
 
-    Functions are columns over the nodes, times √(w e^(s−b)), so that a dot product is an integral.
+    Functions are rows over the nodes, times √(w e^(s−b)), so that a dot product is an integral.
     """
 
     masses: Array
     decay_constants: Array  # NaN unless S = 1
-    vectors: Array  # coefficients of every eigenvector found; the lowest are normalised
-    inverses: Array  # 1 / (m² + a shift) for each of those
+    fluxes: Array  # F, with the eigenvector's arbitrary sign
+    vectors: Array  # coefficients x of every eigenvector found
+    inverses: Array  # xᵀ M x = 1 / (m² + a shift) for each of those
     basis: tuple[Any, Any]  # coefficients to φ, and to Dφ
     modes: tuple[Array, Array]  # φ and Dφ
     probe: tuple[Array, Array]  # g and Dg
@@ -144,29 +146,31 @@ def levels_forward(mesh: Mesh, b: Array, count: int, ceiling: float = np.inf) ->
         F = ∫ e^(s−b) (m² φ g − Dφ Dg) dz.
     """
     guide, guide_slope = mesh.guide(b)
-    root = np.sqrt(mesh.weights * np.exp(guide - b))[:, None]
+    root = np.sqrt(mesh.weights * np.exp(guide - b))
     values = mesh.values * root
-    slopes = mesh.slopes * root + values * (guide_slope / 2)[:, None]
-    stiffness, overlap = slopes.T @ slopes, values.T @ values
-    shift = (np.pi / mesh.edges[-1]) ** 2
+    slopes = mesh.slopes * root + values * (guide_slope / 2)
+    stiffness, overlap = slopes @ slopes.T, values @ values.T
+    shift = (np.pi / float(mesh.edges[-1])) ** 2
     if mesh.dense:
         inverses, vectors = _all_eigenpairs(stiffness, overlap, shift)
-        count = min(count, int(np.sum(inverses > 1 / (ceiling**2 + shift))))
+        count = min(count, int(np.count_nonzero(inverses > 1 / (ceiling**2 + shift))))
     else:
         inverses, vectors = _lowest_eigenpairs(stiffness, overlap, shift, count, ceiling)
         count = len(inverses)
-    vectors[:, :count] /= np.sqrt(inverses[:count])
-    phi, slope = values @ vectors[:, :count], slopes @ vectors[:, :count]
+    lowest = vectors[:count] / np.sqrt(inverses[:count, None])
+    phi, slope = lowest @ values, lowest @ slopes
     # The quotient again, as sums of squares: its error is the square of the vector's.
-    masses = np.sqrt(np.einsum("qn,qn->n", slope, slope) / np.einsum("qn,qn->n", phi, phi))
+    masses = np.sqrt(np.vecdot(slope, slope) / np.vecdot(phi, phi))
 
-    probe, constants = (b[:0], b[:0]), np.full(count, np.nan)
     if mesh.spin == 1 and count:
-        probe = _probe(mesh, b, masses[-1])
-        constants = (masses**2 * (probe[0] @ phi) - probe[1] @ slope) / (G5 * masses)
-        vectors[:, :count] *= (sign := np.sign(constants))
-        phi, slope, constants = phi * sign, slope * sign, constants * sign
-    return Levels(masses, constants, vectors, inverses, (values, slopes), (phi, slope), probe)
+        probe = _probe(mesh, b, float(masses[-1]))
+        fluxes = masses**2 * (phi @ probe[0]) - slope @ probe[1]
+    else:
+        probe, fluxes = (b[:0], b[:0]), masses * np.nan
+    constants = np.abs(fluxes) / (G5 * masses)
+    return Levels(
+        masses, constants, fluxes, vectors, inverses, (values, slopes), (phi, slope), probe
+    )
 
 
 def masses_backward(levels: Levels) -> Array:
@@ -175,7 +179,8 @@ def masses_backward(levels: Levels) -> Array:
     δm² = ∫ e^(s−b) [m² φ² − (Dφ)²] δb dz.
     """
     phi, slope = levels.modes
-    return ((levels.masses**2 * phi**2 - slope**2) / (2 * levels.masses)).T
+    masses = levels.masses[:, None]
+    return masses / 2 * phi**2 - slope**2 / (2 * masses)
 
 
 def decay_constants_backward(levels: Levels) -> Array:
@@ -186,25 +191,23 @@ def decay_constants_backward(levels: Levels) -> Array:
 
         δF = δm² ∫ e^(s−b) φ g dz − ∫ e^(s−b) [m² φ (g − y) − Dφ (Dg − Dy) − F φ²/2] δb dz.
     """
-    masses, constants, vectors, inverses, (values, slopes), (phi, slope), (g, dg) = levels
-    count, squares = len(masses), masses**2
-    overlaps = vectors.T @ (np.outer(g @ values, squares) - (dg @ slopes)[:, None])
-    gaps = inverses[:, None] / inverses[:count] - 1  # xₖᵀ (m² M − K) xₖ
-    gaps[:count] /= inverses[:count, None]
-    np.fill_diagonal(gaps, np.inf)
-    adjoint = vectors @ (overlaps / gaps)
-    d_flux = (
-        slope * (dg[:, None] - slopes @ adjoint)
-        - squares * phi * (g[:, None] - values @ adjoint)
-        + G5 * masses * constants / 2 * phi**2
+    masses, constants, fluxes, vectors, inverses, (values, slopes), (phi, slope), (g, dg) = levels
+    squares = masses[:, None] ** 2
+    gaps = inverses / inverses[: len(masses), None] - 1  # xₖᵀ (m² M − K) xₖ
+    gaps.ravel()[:: len(inverses) + 1] = np.inf  # leaves out k = n
+    adjoint = ((squares * (values @ g) - slopes @ dg) @ vectors.T / gaps) @ vectors
+    d_flux = slope * (dg - adjoint @ slopes) + phi * (
+        fluxes[:, None] / 2 * phi - squares * (g - adjoint @ values)
     )
-    through_mass = 2 * (g @ phi) / G5 - constants / masses
-    return (d_flux / (G5 * masses)).T + through_mass[:, None] * masses_backward(levels)
+    # δf/f = δF/F − δm/m, whichever sign the eigenvector came with.
+    scale = constants / fluxes
+    through_mass = 2 * scale * masses * (phi @ g) - constants / masses
+    return scale[:, None] * d_flux + through_mass[:, None] * masses_backward(levels)
 
 
 def _probe(mesh: Mesh, b: Array, mass: float) -> tuple[Array, Array]:
     """g and Dg for χ = (1 − z²/r²)², where r is an edge near the boundary."""
-    reach = mesh.edges[min(int(np.searchsorted(mesh.edges, 1 / mass)), len(mesh.edges) - 1)]
+    reach = float(mesh.edges[mesh.edges[:-1].searchsorted(1 / mass)])
     inside = np.maximum(0.0, 1 - (mesh.z / reach) ** 2)
     root = inside * np.sqrt(mesh.weights / mesh.z) * np.exp(-0.5 * b * (inside > 0))
     return root * inside, root * mesh.z * (-4 / reach**2)
@@ -218,7 +221,7 @@ def _all_eigenpairs(stiffness: Array, overlap: Array, shift: float) -> tuple[Arr
     inverses, vectors, failed = dsygvd(overlap, stiffness + shift * overlap)
     if failed:
         raise np.linalg.LinAlgError("The background varies too fast for its mesh.")
-    return inverses[::-1], np.ascontiguousarray(vectors[:, ::-1])
+    return inverses[::-1], vectors.T[::-1].copy()
 
 
 def _lowest_eigenpairs(
@@ -235,11 +238,11 @@ def _lowest_eigenpairs(
     count = min(count, int(np.sum(factors(stiffness - ceiling**2 * overlap).U.diagonal() < 0)))
     size = overlap.shape[0]
     if count == 0:
-        return np.empty(0), np.empty((size, 0))
+        return np.empty(0), np.empty((0, size))
     scaled = stiffness / ceiling**2  # ARPACK's tolerance assumes numbers near one
     inverse = LinearOperator(scaled.shape, factors(scaled + shift / ceiling**2 * overlap).solve)
     start = np.cos(np.arange(size) ** 2)
     squares, vectors = eigsh(scaled, count, overlap, -shift / ceiling**2, v0=start, OPinv=inverse)
     order = np.argsort(squares)
     inverses = 1 / (squares[order] * ceiling**2 + shift)
-    return inverses, vectors[:, order] * np.sqrt(inverses)
+    return inverses, (vectors[:, order] * np.sqrt(inverses)).T

@@ -38,9 +38,10 @@ def plot_modes(
     z = np.linspace(0.0, end or visible_range(modes), 601)[1:-1]
     potential = modes.geometry.potential(z, modes.spin)
     ax.plot(z, potential, color=GREY if waves else colour, label=f"$V$, spin {modes.spin}")
-    floor = np.nanmin(potential)
-    top = max([*squares, floor if np.isinf(modes.threshold) else modes.threshold**2])
-    spacing = (top - floor) / max(1, len(squares)) or abs(floor) or 1.0
+    heights = [*squares, *([modes.threshold**2] if np.isfinite(modes.threshold) else [])]
+    floor, top = np.nanmin(potential), max(heights)
+    spacing = np.ptp(heights) / (len(heights) - 1) if len(heights) > 1 else abs(top - floor)
+    floor = max(floor, min(heights) - 3 * spacing)  # a narrow, deep well must not squeeze the rest
     for square, psi in zip(squares, modes.wavefunctions(z), strict=False):
         ax.plot(z, np.where(potential < square, square, np.nan), color=colour, linewidth=0.7)
         if waves:
@@ -50,7 +51,7 @@ def plot_modes(
     _draw_wall(ax, modes.geometry)
     limits = (floor - 0.3 * spacing, top + 1.2 * spacing)
     ax.set(xlabel=Z_LABEL, ylabel="$V$ and $m^2$ (GeV$^2$)", xlim=(0, None), ylim=limits)
-    ax.legend(frameon=False, loc="lower right")
+    ax.legend(framealpha=0.9, edgecolor="none", loc="lower right")
     return ax
 
 

@@ -143,7 +143,9 @@ def quick_mesh(geometry: Geometry, spin: int, count: int) -> Mesh:
     survey = Survey(geometry.regular_part(spin), spin, None)
     mass, _ = survey.ceiling(count + 0.5)
     reach = survey.reach(mass, _QUICK_DECAY)
-    return Mesh(np.array([0.0, reach]), 4 * ((26 + 5 * count // 2 + 3) // 4), spin, dense=True)
+    # A heavy tower's mass is far above its wave number, and its structure sits close to z = 0.
+    degree = 24 + max(2 * count - 3, 3 * count - 9) + (10 if mass * reach > 30 + 4 * count else 0)
+    return Mesh(np.array([0.0, reach]), degree, spin, dense=True)
 
 
 def dense_mesh(solution: Solution) -> Mesh:

@@ -59,7 +59,7 @@ class Modes(Saveable):
         """The solver's levels, padded with NaN to `count`, with each mode rising from z = 0."""
         mesh, levels = solution.mesh, solution.levels
         found = np.arange(len(levels.masses))
-        psi = levels.modes[0] / np.sqrt(mesh.weights)[:, None]
+        psi = (levels.modes[0] / np.sqrt(mesh.weights)).T
         size = np.abs(psi) / np.abs(psi).max(axis=0)
         signs = np.sign(psi[np.argmax(size > 1e-5, axis=0), found])
         alive = len(size) - np.argmax(size[::-1] > _DIED_AWAY, axis=0)
@@ -82,7 +82,7 @@ class Modes(Saveable):
             padded(extents),
             mesh.edges,
             mesh.corners(solution.b),
-            padded(mesh.by_element(levels.vectors[:, found] * signs)),
+            padded(mesh.by_element(levels) * signs[:, None, None]),
         )
 
     @classmethod

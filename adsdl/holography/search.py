@@ -14,7 +14,7 @@ from adsdl.holography.smooth_model import SmoothModel
 from adsdl.holography.solver import Solution
 
 _ROUNDS, _SETTLING_ROUNDS = 8, 2  # in all, and of those spent on the prior's scales
-_STEPS, _TOLERANCE, _ROUGH_TOLERANCE = 60, 1e-2, 0.3
+_STEPS, _TOLERANCE, _QUICK_TOLERANCE = 60, 1e-3, 0.05
 _HOPELESS = 100.0  # χ² a point beyond which finer meshes would only cost time
 _MESH_TOLERANCE = 1e-8  # for the solver's refinement; the levels come out far better
 _AGREEMENT = 0.02  # in σ, between the levels on the fit's mesh and the converged ones
@@ -45,7 +45,7 @@ class Search:
         misfit = self._quick_misfit(parameters) if quick else self._solve(parameters)[1]
         for round_ in range(_ROUNDS):
             settling = quick and round_ < _SETTLING_ROUNDS
-            tolerance = _ROUGH_TOLERANCE if settling else _TOLERANCE
+            tolerance = (10 if settling else 1) * _QUICK_TOLERANCE if quick else _TOLERANCE
             parameters, status = _descend(misfit, parameters, prior, tolerance, round_ == 0)
             residuals, jacobian = misfit.last_residuals, misfit.last_jacobian
             evidence = Evidence(jacobian, residuals, parameters, self.variances, self.log_weights)
@@ -62,7 +62,7 @@ class Search:
             if hopeless or (agreed and (status == CONVERGED or not quick)):
                 break
             quick = False
-        cost = exact @ exact + np.sum(prior.scaled(parameters) ** 2)
+        cost = float(exact @ exact + np.sum(prior.scaled(parameters) ** 2))
         return Best(parameters, evidence, fitted, cost, status if agreed else OUT_OF_STEPS)
 
     def geometry(self, parameters: Array) -> Geometry:
@@ -82,8 +82,8 @@ class Search:
             found = len(solution.levels.masses) if isinstance(solution, Solution) else 0
             if not isinstance(solution, Solution) or found < count:
                 raise ValueError(
-                    f"The model binds {found} level(s) of spin {spin}, and the towers need {count}; "
-                    "make it confine more strongly at the means of its priors."
+                    f"The model binds {found} level(s) of spin {spin}, and the towers need "
+                    f"{count}; make it confine more strongly at the means of its priors."
                 )
             here, at = self.data.picks(spin)
             fitted[here] = np.append(solution.levels.masses, solution.levels.decay_constants)[at]

@@ -9,6 +9,7 @@ as Fourier series. κ comes from the spacing of the levels. M comes from their o
 light mesons: a heavy quarkonium has structure at z ~ 1/M, which u stretches out.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,13 +18,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adsdl.engine.arrays import Array
+from adsdl.engine.jit import kernel
 from adsdl.holography.curves import Warp
 from adsdl.holography.geometry import Geometry
 from adsdl.holography.tower import Tower
 from adsdl.io.archive import storable
 
 # Each scale's prior is log-normal, (median, standard deviation of its logarithm), on a grid.
-_SCALES = {"length": (0.8, 0.7), "amplitude": (1.0, 1.0), "warp_amplitude": (0.25, 0.8)}
+SCALES = {"length": (0.8, 0.7), "amplitude": (1.0, 1.0), "warp_amplitude": (0.25, 0.8)}
 # Masses are blind to some deformations, and so is their evidence. It must not be allowed to choose
 # a prior so weak or so stiff that the bands leave those out.
 _LONGEST, _LENGTHS = 1.2, 7
@@ -46,19 +48,31 @@ class Waves:
         return 3 + 2 * self.count
 
     def __call__(self, z: ArrayLike) -> Array:
-        z = np.asarray(z, dtype=float)[..., None]
-        x = self.kappa * z
-        u = x + np.log1p(self.heavy_mass * z)
-        turns = np.repeat(np.exp(1j * self.spacing * u), self.count, axis=-1)
-        turns[..., :1] = np.exp(0.5j * self.spacing * u)
-        waves = np.cumprod(turns, axis=-1)  # far cheaper than a sine and a cosine each
-        return np.concatenate([x**2, x, u, waves.imag, 1 - waves.real], axis=-1)
+        z = np.array(z, dtype=float)
+        basis = np.empty((z.size, self.size))
+        _fill_waves(z.ravel(), self.kappa, self.heavy_mass, self.spacing, basis)
+        return basis.reshape(*z.shape, self.size)
 
     def variances(self, length: float) -> Array:
         """Of the coefficients of ∫ g du, where g has unit variance and this correlation length."""
         omega = (np.arange(self.count) + 0.5) * self.spacing
         power = self.spacing * length * np.sqrt(2 / np.pi) * np.exp(-0.5 * (omega * length) ** 2)
         return np.concatenate([np.zeros(3), power / omega**2, power / omega**2])
+
+
+@kernel
+def _fill_waves(z: Array, kappa: float, heavy_mass: float, spacing: float, basis: Array) -> None:
+    """Each wave is the last one rotated, which is far cheaper than a sine and a cosine."""
+    count = (basis.shape[1] - 3) // 2
+    for i in range(z.size):
+        x = kappa * z[i]
+        u = x + math.log1p(heavy_mass * z[i])
+        basis[i, 0], basis[i, 1], basis[i, 2] = x * x, x, u
+        cos, sin = math.cos(spacing * u / 2), math.sin(spacing * u / 2)
+        turn_cos, turn_sin = cos * cos - sin * sin, 2 * sin * cos
+        for j in range(count):
+            basis[i, 3 + j], basis[i, 3 + count + j] = sin, 1 - cos
+            cos, sin = cos * turn_cos - sin * turn_sin, sin * turn_cos + cos * turn_sin
 
 
 @storable
@@ -111,7 +125,7 @@ class SmoothModel:
         # Many models are even in z. With a heavy quark, u is not odd and there is no such case.
         parities = [False] if self.waves.heavy_mass else [False, True]
         # One spin says nothing about A, whose prior then only widens predictions for other spins.
-        of_warps = _WARP_AMPLITUDES if self.several_spins else _SCALES["warp_amplitude"][:1]
+        of_warps = _WARP_AMPLITUDES if self.several_spins else SCALES["warp_amplitude"][:1]
         grids = np.meshgrid(lengths, _AMPLITUDES, of_warps, parities, indexing="ij")
         length, amplitude, warp_amplitude, even = (grid.ravel() for grid in grids)
         shapes = np.array([self.waves.variances(value) for value in lengths])
@@ -123,7 +137,7 @@ class SmoothModel:
             variances[even, 1 : 3 + self.waves.count] = 0.0
             variances[even, 3 + self.waves.count :] *= 2
         scales = {"length": length, "amplitude": amplitude, "warp_amplitude": warp_amplitude}
-        pulls = [np.log(scales[name] / median) / width for name, (median, width) in _SCALES.items()]
+        pulls = [np.log(scales[name] / median) / width for name, (median, width) in SCALES.items()]
         log_weights = -0.5 * np.sum(np.square(pulls), axis=0)
         log_weights -= np.logaddexp.reduce(log_weights)
         return np.hstack([of_b, of_warp]), log_weights, scales | {"even": even}

@@ -117,10 +117,9 @@ def _follow_modes(
     for _ in range(24):
         mesh = Mesh(edges, _LOW_DEGREE if rough else _DEGREE, spin, closed)
         values, levels = _solve_on(mesh, b, count, ceiling)
-        highest = mesh.unknowns[:, -3:-1]
-        stiffness = (levels.basis[1] ** 2).sum(axis=0)[highest]
-        amplitudes = levels.vectors[highest, : len(levels.masses)] / levels.masses
-        energy = np.einsum("es,esn->en", stiffness, amplitudes**2).max(axis=1, initial=0.0)
+        stiffness = (levels.basis[1] ** 2).sum(axis=1)[mesh.unknowns[:, -3:-1]]
+        highest = mesh.by_element(levels)[..., -3:-1] / levels.masses[:, None, None]
+        energy = (stiffness * highest**2).sum(axis=2).max(axis=0, initial=0.0)
         coarse = (energy > tolerance) & (np.diff(edges) > 1e-9 * edges[-1])
         if not coarse.any() or len(edges) > _MAX_ELEMENTS:
             break
