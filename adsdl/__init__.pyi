@@ -21,8 +21,8 @@ from adsdl.loading import load as load
 
 __version__: str
 from adsdl.spectral import kernels as kernels
-from adsdl.spectral.auto import Auto as Auto
-from adsdl.spectral.auto import Peaks as Peaks
+from adsdl.spectral.auto.models import Auto as Auto
+from adsdl.spectral.auto.models import Peaks as Peaks
 from adsdl.spectral.correlator import Correlator as Correlator
 from adsdl.spectral.maxent import MaxEnt as MaxEnt
 from adsdl.spectral.reading import read_correlator as read_correlator

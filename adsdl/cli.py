@@ -155,7 +155,7 @@ def _reconstruct(options: argparse.Namespace) -> None:
 
 def _geometry(options: argparse.Namespace) -> None:
     _check_outputs(options, options.towers)
-    towers = []
+    towers: list[adsdl.Tower] = []
     for name in options.towers:
         if Path(name).is_file() or Path(name).suffix or os.sep in name:
             towers += adsdl.read_towers(name)

@@ -27,7 +27,9 @@ def simulate(chains=300, sweeps=400, seed=0):
             middle = (np.roll(paths, 1, axis=1) + np.roll(paths, -1, axis=1))[:, parity::2] / 2
             old = paths[:, parity::2]
             # The proposal is an over-relaxed draw from the kinetic term; the potential decides.
-            new = middle - 0.6 * (old - middle) + rng.normal(0, 0.8 * (SPACING / 2) ** 0.5, old.shape)
+            new = (
+                middle - 0.6 * (old - middle) + rng.normal(0, 0.8 * (SPACING / 2) ** 0.5, old.shape)
+            )
             accept = rng.exponential(size=old.shape) > SPACING * (potential(new) - potential(old))
             paths[:, parity::2] = np.where(accept, new, old)
         if sweep >= warm_up:
@@ -38,7 +40,9 @@ def simulate(chains=300, sweeps=400, seed=0):
 def exact_first_line():
     """E₁ − E₀ and |⟨1|x|0⟩|²."""
     x = np.linspace(-4, 4, 400)
-    action = (x[:, None] - x) ** 2 / (2 * SPACING) + SPACING * (potential(x)[:, None] + potential(x)) / 2
+    action = (x[:, None] - x) ** 2 / (2 * SPACING) + SPACING * (
+        potential(x)[:, None] + potential(x)
+    ) / 2
     values, states = np.linalg.eigh(np.exp(-action))
     return np.log(values[-1] / values[-2]) / SPACING, (states[:, -1] @ (x * states[:, -2])) ** 2
 

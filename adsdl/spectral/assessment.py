@@ -78,10 +78,14 @@ def _misfit_warnings(residuals: Array, misfit: float) -> list[str]:
 def _fit_notes(residuals: Array, prepared: Prepared, posterior: Posterior) -> list[str]:
     notes = list(posterior.notes)
     if len(residuals) >= 20 and np.mean(residuals**2) < 0.1:
-        notes.append("The errors look too large. They were kept, since no plain scatter fixes their scale.")
+        notes.append(
+            "The errors look too large. They were kept, since no plain scatter fixes their scale."
+        )
     statuses = [member.status for member in posterior.members]
     if failed := statuses.count(STATUS_NAMES[NOT_FINITE]):
         notes.append(f"{failed} of {len(statuses)} members met a NaN and were left out.")
     if prepared.is_too_narrow_for(posterior.rho):
-        notes.append("ρ is still large at the end of the chosen grid; the data do not fix it there.")
+        notes.append(
+            "ρ is still large at the end of the chosen grid; the data do not fix it there."
+        )
     return notes

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-
 from adsdl.io.tables import Table
 
 ROLES = ("x", "value", "error", "imag", "imag_error")
@@ -61,13 +60,14 @@ def named_roles(table: Table) -> list[str] | None:
                 return [role or (set(usual) - set(known)).pop() for role in found]
         if len(header) <= len(ROLES):
             raise table.error(
-                f"the header {' '.join(header)!r} does not say which columns hold x, the value and its standard error; {_REMEDY}"
+                f"the header {' '.join(header)!r} does not say which columns hold x, the value "
+                f"and its standard error; {_REMEDY}"
             )
     return None
 
 
 def guessed_roles(table: Table, has_noise: bool) -> list[str]:
-    """The one usual layout that suits the numbers. `has_noise` if the errors come from elsewhere."""
+    """The one usual layout that suits the numbers. With `has_noise` it needs no errors."""
     width = table.numbers.shape[1]
     if width == 2 or (width == 3 and not has_noise):
         return list(ROLES[:width])

@@ -48,7 +48,7 @@ class Curve(Saveable):
         if not as_positive("level", level) < 1:
             raise ValueError(f"level must be a probability below 1, such as 0.68, not {level}.")
         tails = [(1 - level) / 2, (1 + level) / 2]
-        # These quantiles leave a further draw outside with the stated chance, however few there are.
+        # These quantiles hold a further draw with the stated chance, however few there are.
         low, high = np.quantile(self.draws, tails, axis=0, method="weibull")
         return np.clip(low, 0, self.rho), np.maximum(high, self.rho)
 
@@ -109,7 +109,7 @@ class Curve(Saveable):
 def _gaussian_weights(omega: Array, centres: Array, width: float) -> Array:
     """W such that ρ @ W is ρ smeared at `centres`.
 
-    The trapezoid rule, or the exact integral of straight lines if a cell is wider than the Gaussian.
+    The trapezoid rule, or the exact integral of straight lines if a cell is wider than `width`.
     """
     t = (omega[:, None] - centres) / width
     density = np.exp(-0.5 * t**2) / np.sqrt(2 * np.pi)

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.spectral.curve import Curve, standard_error
@@ -38,13 +40,15 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     omega, rho = curve.omega, curve.rho
     draws = np.maximum(curve.draws, 0)
     padded = np.pad(rho, 1, constant_values=-1)
-    tops = np.flatnonzero((rho > padded[:-2]) & (rho >= padded[2:]))
+    tops = np.flatnonzero((rho > padded[:-2]) & (rho >= padded[2:])).tolist()
     valleys = [0, *(a + int(np.argmin(rho[a:b])) for a, b in pairwise(tops)), len(rho) - 1]
 
     # A valley wanders from draw to draw, so its depth is the least over its whole floor.
     floors = {0: draws[:, 0], len(rho) - 1: draws[:, -1]}
     for (left, right), valley in zip(pairwise(tops), valleys[1:-1], strict=True):
-        is_low = rho[left:right] <= rho[valley] + _FLOOR * (min(rho[left], rho[right]) - rho[valley])
+        is_low = rho[left:right] <= rho[valley] + _FLOOR * (
+            min(rho[left], rho[right]) - rho[valley]
+        )
         floors[valley] = draws[:, left:right][:, is_low].min(axis=1)
 
     def lower_share(top: Array, valley: int) -> float:
@@ -54,7 +58,9 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     heights = [draws[:, a : b + 1].max(axis=1) for a, b in pairwise(valleys)]
 
     def certainty(index: int) -> float:
-        less, more = sorted(lower_share(top, valleys[index + 1]) for top in heights[index : index + 2])
+        less, more = sorted(
+            lower_share(top, valleys[index + 1]) for top in heights[index : index + 2]
+        )
         return min(less / _LIKELY, more / _REQUIRED)
 
     shares = [certainty(index) for index in range(len(heights) - 1)]
@@ -84,7 +90,7 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
     left = np.where(low & (columns < top), columns, 0).max(axis=1, keepdims=True)
     right = np.where(low & (columns > top), columns, len(omega) - 1).min(axis=1, keepdims=True)
 
-    def crossing(outside: Array, inside: Array) -> Array:
+    def crossing(outside: NDArray[Any], inside: NDArray[Any]) -> Array:
         inside = np.clip(inside, 0, len(omega) - 1)
         rise = np.maximum(draws[rows, inside] - draws[rows, outside], 1e-300)
         share = np.clip(half - draws[rows, outside], 0, rise) / rise

@@ -42,7 +42,7 @@ class Inversion:
     def ceiling(self, omega: Array) -> Array:
         """1 for most kernels; far less where the data rule out all but a trace of weight.
 
-        Below a lattice ground state ρ must be under 1e-10 of its peak. No prior should pay for that.
+        Below a lattice ground state ρ must be under 1e-10 of its peak. No prior should pay for it.
         """
         allowed = 100 * np.linalg.norm(self.table.target) / self.survey.total
         columns = self.table(

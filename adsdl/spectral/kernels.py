@@ -200,9 +200,6 @@ class KernelValues(Kernel):
     omega: Array
     values: NDArray[Any]
 
-    def formula(self, x: Array, omega: Array) -> NDArray[Any]:
-        raise ValueError(f"Only a table of {self} was saved; pass its function again.")
-
     def __repr__(self) -> str:
         return f"the kernel {self.name}"
 
@@ -214,6 +211,8 @@ def as_kernel(kernel: Any) -> Kernel:
             f"kernel must be an object such as kernels.FermionTime(beta=10), or a function "
             f"K(x, omega), not {kernel!r}."
         )
+    if isinstance(kernel, KernelValues):
+        raise ValueError(f"Only a table of {kernel} was saved; pass its function again.")
     if type(kernel).__module__ == __name__:
         return kernel
     return Custom(kernel)

@@ -12,7 +12,9 @@ from adsdl.spectral.survey import Survey
 _EXACT = 1e-5  # relative error given to a moment that is stated without one
 
 
-def checked_moments(norm: Any, moments: Mapping[int, Any] | None, found: Survey) -> dict[int, tuple[float, float]]:
+def checked_moments(
+    norm: Any, moments: Mapping[int, Any] | None, found: Survey
+) -> dict[int, tuple[float, float]]:
     """Each known moment's value and error, by its power of ω."""
     if not isinstance(moments, Mapping | None):
         raise ValueError(f"moments must map powers to values, as in {{1: 0.5}}, not {moments!r}.")

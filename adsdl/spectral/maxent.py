@@ -110,7 +110,8 @@ class MaxEnt:
 
         # From an α so large that ρ is the default model, down a decade at a time.
         alphas = 100 * np.sum(matrix**2 / mass) * 0.1 ** np.arange(_DECADES)
-        solutions, chi2 = [np.zeros(len(mass))], []
+        solutions: list[Array] = [np.zeros(len(mass))]
+        chi2: list[float] = []
         for alpha in alphas[alphas > (self.alpha or 0)]:
             logarithm, minimum = solve(alpha, solutions[-1], 1e-3 * (chi2 or [0.0])[-1] + 1e-2)
             solutions.append(logarithm)
@@ -126,8 +127,11 @@ class MaxEnt:
             worst = np.log10(1.4 * max(inversion.equations.points, min(chi2)))
             fitting = 10 ** np.interp(worst, log_chi2[::-1], log_alpha[::-1])
             if fitting < alpha:
-                alpha, rule = fitting, f"lowered from the chi2kink rule's {alpha:.4g} to fit the data"
-        start = solutions[min(np.count_nonzero(alphas > alpha), len(chi2))]
+                alpha, rule = (
+                    fitting,
+                    f"lowered from the chi2kink rule's {alpha:.4g} to fit the data",
+                )
+        start = solutions[min(int(np.sum(alphas > alpha)), len(chi2))]
         logarithm, minimum = solve(alpha, start, 1e-6)
         if minimum.status == NOT_FINITE:
             raise RuntimeError(f"MaxEnt met a NaN at alpha = {alpha:.3g}; try a larger alpha.")

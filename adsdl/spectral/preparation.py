@@ -42,7 +42,9 @@ class Prepared:
         main_lines = np.abs(found.positions[found.weights >= 0.03 * found.weights.max()])
         grid = chosen_grid(low, reach, max(float(np.median(main_lines)), reach / 100))
         table = table.truncated(found.total)
-        return replace(self, inversion=replace(self.inversion, table=table, survey=found, omega=grid))
+        return replace(
+            self, inversion=replace(self.inversion, table=table, survey=found, omega=grid)
+        )
 
     def is_too_narrow_for(self, rho: Array) -> bool:
         """Whether ρ piles up at an end that we chose."""
@@ -68,7 +70,10 @@ def prepare(
         raise ValueError("values are all zero or x are all equal, so there is nothing to fit.")
     default = None if default_model is None else default_shape(default_model, omega)
     if data.errors is None:
-        data, rescale_errors = replace(data, errors=_NOMINAL_NOISE * np.abs(data.values).max()), False
+        data, rescale_errors = (
+            replace(data, errors=_NOMINAL_NOISE * np.abs(data.values).max()),
+            False,
+        )
     whitening, values = whitening_of(data), real_parts(data.values)
     notes = [whitening.note] if whitening.note else []
     equations = Equations(data.x, values, np.iscomplexobj(data.values), kernel, whitening, {})
@@ -86,7 +91,10 @@ def prepare(
     scatter = noise_scale(found, equations) if rescale_errors and data.samples is None else 1.0
     if scatter != 1 and scatter * first_scale > least_scale:
         error_scale *= scatter
-        notes.append(f"The data scatter by {error_scale:.3g} times their stated errors, so the errors were scaled by that factor.")
+        notes.append(
+            f"The data scatter by {error_scale:.3g} times their stated errors, so the errors were "
+            "scaled by that factor."
+        )
     elif first_scale > 1:
         notes.append(f"The errors were scaled by {first_scale:.3g}, to what a fit can resolve.")
     known = checked_moments(norm, moments, found)
@@ -103,7 +111,9 @@ def prepare(
 
     grid = table.edges if omega is None else omega[omega >= low]
     inversion = Inversion(equations, table.truncated(found.total), found, grid, default)
-    prepared = Prepared(inversion, sign, error_scale, misfit, tuple(notes), omega is None, omega_min)
+    prepared = Prepared(
+        inversion, sign, error_scale, misfit, tuple(notes), omega is None, omega_min
+    )
     if omega is not None:
         return prepared
     reach = needed_reach(table, max(kernel.frequency_range(data.x)[0], low))

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,33 +73,27 @@ def read_correlator(
             layout = "one sample a row" if is_samples else "one point a row"
             raise table.error(f"it is read as {layout}, so the option {name} does not apply.")
 
-    notes = []
     if is_samples:
-        x, rows = _samples(table, x, is_declared=samples is not None)
-        if samples is None:
-            notes.append(
-                f"Each row was read as one raw sample, at x = {x[0] * x_scale:g} to {x[-1] * x_scale:g}."
-            )
+        points, rows = _samples(table, x, is_declared=samples is not None)
+        notes = ["Each row was read as one raw sample."] if samples is None else []
+        build = partial(Correlator.from_samples, points * x_scale, rows, samples or "raw")
     else:
+        notes = []
         if roles is None:
             roles = guessed_roles(table, noise is not None)
-            if len(roles) > 3:
-                notes.append(f"The columns were read as {', '.join(roles)}.")
-        x, values, errors = _points(table, roles)
+            notes = [f"The columns were read as {', '.join(roles)}."] if len(roles) > 3 else []
+        points, values, errors = _points(table, roles)
         if noise is not None and (errors is not None or covariance is not None):
             raise table.error("it has errors already, so the option noise does not apply.")
         errors = errors if noise is None else as_positive("noise", noise)
         matrix = None if covariance is None else _read_covariance(covariance)
-
-    label = table.tags[0] if len(set(table.tags)) == 1 else Path(path).name
+        build = partial(Correlator, points * x_scale, values, errors, matrix)
     try:
-        if is_samples:
-            data = Correlator.from_samples(x * x_scale, rows, samples or "raw", label=label)
-        else:
-            data = Correlator(x * x_scale, values, errors, matrix, label=label)
+        data = build()
     except ValueError as error:
         raise table.error(str(error)) from None
-    return replace(data, notes=tuple(notes))
+    label = table.tags[0] if len(set(table.tags)) == 1 else Path(path).name
+    return replace(data, label=label, notes=tuple(notes))
 
 
 def _rows_tagged(table: Table, tag: str | None) -> Table:
@@ -134,7 +129,8 @@ def _points(table: Table, roles: Sequence[str]) -> tuple[Any, Any, Any]:
             table.require(
                 numbers.real > 0,
                 column,
-                "an error must be above zero. If this column holds something else, say so with the option columns.",
+                "an error must be above zero. If this column holds something else, say so with "
+                "the option columns.",
             )
     values, errors = cells["value"], cells.get("error")
     if "imag" in cells:

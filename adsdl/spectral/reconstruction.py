@@ -13,7 +13,7 @@ from adsdl.engine.blas import single_threaded_blas
 from adsdl.engine.ensemble import MAX_MEMBERS, run_members, thread_count
 from adsdl.engine.warnings import FitWarning
 from adsdl.spectral.assessment import assess
-from adsdl.spectral.auto import Auto, Peaks
+from adsdl.spectral.auto.models import Auto, Peaks
 from adsdl.spectral.correlator import Correlator
 from adsdl.spectral.grid import checked_grid
 from adsdl.spectral.inversion import Model, Posterior, Settings

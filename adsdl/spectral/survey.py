@@ -54,7 +54,9 @@ def survey(table: KernelTable, equations: Equations) -> Survey:
     if not weights.any():
         raise ValueError("values hold no signal of a positive spectrum; check their sign.")
     for _ in range(_ZOOMS):
-        around = np.flatnonzero(weights)[:, None] + np.array([-1, -2 / 3, -1 / 3, 0, 1 / 3, 2 / 3, 1])
+        around = np.flatnonzero(weights)[:, None] + np.array(
+            [-1, -2 / 3, -1 / 3, 0, 1 / 3, 2 / 3, 1]
+        )
         nodes = np.union1d(coarse, np.interp(around, np.arange(len(nodes)), nodes))
         columns = table(nodes)
         previous, (weights, chi2) = chi2, best_lines(columns, table.target)
@@ -63,7 +65,7 @@ def survey(table: KernelTable, equations: Equations) -> Survey:
     residuals = (equations.target - table.basis @ (columns @ weights))[: equations.points]
     lines = np.count_nonzero(np.diff(np.flatnonzero(weights), prepend=-2) > 1)
 
-    # Where the kernel is weak, noise can pass for any weight. Charge for the total until it settles.
+    # Where the kernel is weak, noise can pass for any weight. Charge for it until it settles.
     sizes = column_norms(columns)
     best = np.argmax(table.target @ columns / sizes)
     total = table.target @ columns[:, best] / sizes[best] ** 2

@@ -19,7 +19,9 @@ GAUSS_POINTS, GAUSS_WEIGHTS = legendre.leggauss(ORDER)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(GAUSS_POINTS, ORDER - 1)).T
 _NEGLIGIBLE = 0.01  # in units of the noise
 _MAX_PANELS = 400
-_VALUES_AT_ONCE = 30_000  # of the kernel: enough to hide Python's overhead, few enough for the cache
+_VALUES_AT_ONCE = (
+    30_000  # of the kernel: enough to hide Python's overhead, few enough for the cache
+)
 _WEAKEST = 1e-3  # columns weaker than this, relative to the best-fitting one, get no more care
 
 
@@ -133,7 +135,9 @@ def tabulate(
         halves = np.column_stack([batch[:, 0], middle, middle, batch[:, 1]])[split]
         pending = np.vstack([pending, halves.reshape(-1, 2)])
         if not split.all():
-            basis = _extended(basis, (values / sizes)[:, ~split].reshape(len(target), -1), tolerance)
+            basis = _extended(
+                basis, (values / sizes)[:, ~split].reshape(len(target), -1), tolerance
+            )
             blocks.append(basis.T @ series[:, ~split].reshape(len(target), -1))
             lefts += batch[~split, 0].tolist()
 

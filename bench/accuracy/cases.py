@@ -84,9 +84,19 @@ CLASSIC = (gaussian, lorentzian, semicircle)  # in both suites, and each is a un
 CONTINUA = (fermi_step, pair_continuum)
 SUITES = {
     "tuning": (1000, (*CLASSIC, lognormal, sech_squared, triangle, split_gaussian, fermi_step)),
-    "report": (2000, (*CLASSIC, voigt, gumbel, skew_normal, raised_cosine, square_lattice, fano, pair_continuum)),
+    "report": (
+        2000,
+        (*CLASSIC, voigt, gumbel, skew_normal, raised_cosine, square_lattice, fano, pair_continuum),
+    ),
 }
-KERNELS = ("KallenLehmann", "Laplace", "BosonTime", "BosonMatsubara", "FermionTime", "FermionMatsubara")
+KERNELS = (
+    "KallenLehmann",
+    "Laplace",
+    "BosonTime",
+    "BosonMatsubara",
+    "FermionTime",
+    "FermionMatsubara",
+)
 
 
 @dataclass(frozen=True)
@@ -109,7 +119,9 @@ def suite(name, repeats):
     """Each family on each kernel, `repeats` times, with 1, 2 and 3 features in turn."""
     seed, families = SUITES[name]
     return [
-        make_case(np.random.default_rng([seed, r, f, k]), family, kernel, 1 + (r + f + k) % 3, families)
+        make_case(
+            np.random.default_rng([seed, r, f, k]), family, kernel, 1 + (r + f + k) % 3, families
+        )
         for r in range(repeats)
         for f, family in enumerate(families)
         for k, kernel in enumerate(KERNELS)

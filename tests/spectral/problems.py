@@ -38,7 +38,9 @@ def mock(kernel=FERMION, rho=two_bumps, noise=1e-4, seed=0, x=None, support=None
     exact = kernel(x[:, None], fine) @ rho(fine) * (edges[1] - edges[0])
     error = noise * np.abs(exact).max()
     real, imaginary = np.random.default_rng(seed).normal(0, error, (2, len(x)))
-    return adsdl.Correlator(x, exact + real + (1j * imaginary if np.iscomplexobj(exact) else 0), error)
+    return adsdl.Correlator(
+        x, exact + real + (1j * imaginary if np.iscomplexobj(exact) else 0), error
+    )
 
 
 def l2_error(rho, truth):

@@ -13,7 +13,9 @@ def test_three_kinds_of_samples_give_one_covariance():
     jackknife = (RAW.sum(axis=0) - RAW) / (len(RAW) - 1)
     bootstrap = RAW[np.random.default_rng(1).integers(600, size=(2000, 600))].mean(axis=1)
     np.testing.assert_allclose(Correlator.from_samples(X, RAW).covariance, expected)
-    np.testing.assert_allclose(Correlator.from_samples(X, jackknife, "jackknife").covariance, expected)
+    np.testing.assert_allclose(
+        Correlator.from_samples(X, jackknife, "jackknife").covariance, expected
+    )
     errors = Correlator.from_samples(X, bootstrap, "bootstrap").errors
     np.testing.assert_allclose(errors, np.sqrt(np.diag(expected)), rtol=0.06)
     binned = Correlator.from_samples(X, jackknife, "jackknife").binned(7)

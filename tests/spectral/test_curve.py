@@ -24,7 +24,9 @@ def test_bands_and_integrals_carry_the_spread_of_the_draws():
 def test_an_integral_takes_the_limit_at_zero():
     omega = np.linspace(0, 20, 2001)
     rho = omega * np.exp(-omega)
-    assert Curve(omega, rho, rho[None]).integral(lambda w: 1 / w).value == pytest.approx(1, rel=1e-3)
+    assert Curve(omega, rho, rho[None]).integral(lambda w: 1 / w).value == pytest.approx(
+        1, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize("width", [0.003, 0.05, 0.3, 30])

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from adsdl import check_gradient, kernels
+from adsdl.spectral.auto.kinds import KINDS, LINE
+from adsdl.spectral.auto.layer import fit_layer, sample_layer
+from adsdl.spectral.auto.layer_fits import Layers
+from adsdl.spectral.auto.smooth import PRIORS, Mesh, fit_smooth
 from adsdl.spectral.grid import trapezoid_weights
-from adsdl.spectral.kinds import KINDS, LINE
-from adsdl.spectral.layer import fit_layer, sample_layer
-from adsdl.spectral.layer_fits import Layers
 from adsdl.spectral.preparation import prepare
-from adsdl.spectral.smooth import PRIORS, Mesh, fit_smooth
 from tests.spectral.problems import FERMION, gaussian, grid_for, mock
 
 KERNEL = kernels.BosonTime(5)
@@ -60,7 +60,10 @@ def test_quadrature_agrees_with_a_sum_on_a_fine_grid(inversion, name):
         ("Gaussian", lambda u, r: np.exp(-(u**2) / 2)),
         ("Lorentzian", lambda u, r: 1 / (1 + u**2)),
         ("semicircle", lambda u, r: np.sqrt(np.maximum(4 - u**2, 0))),
-        ("Breit-Wigner", lambda u, r: (u + r) / ((r**2 + 1 - (u + r) ** 2) ** 2 + 4 * (u + r) ** 2)),
+        (
+            "Breit-Wigner",
+            lambda u, r: (u + r) / ((r**2 + 1 - (u + r) ** 2) ** 2 + 4 * (u + r) ** 2),
+        ),
     ],
 )
 def test_named_shapes_are_what_they_say(inversion, name, formula):

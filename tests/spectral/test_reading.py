@@ -20,22 +20,53 @@ def read(tmp_path):
     return write_and_read
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=150,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(
-    rows=st.lists(st.tuples(st.floats(0, 1e3), st.floats(-1e9, 1e9), st.floats(1e-30, 1)), min_size=2, max_size=6),
-    style=st.sampled_from([(" ", "."), ("   ", "."), ("\t", "."), (",", "."), (", ", "."), (";", "."), (";", ","), ("\t", ","), (" ", ",")]),
+    rows=st.lists(
+        st.tuples(st.floats(0, 1e3), st.floats(-1e9, 1e9), st.floats(1e-30, 1)),
+        min_size=2,
+        max_size=6,
+    ),
+    style=st.sampled_from(
+        [
+            (" ", "."),
+            ("   ", "."),
+            ("\t", "."),
+            (",", "."),
+            (", ", "."),
+            (";", "."),
+            (";", ","),
+            ("\t", ","),
+            (" ", ","),
+        ]
+    ),
     exponent=st.sampled_from("eEdD"),
     newline=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
-    title=st.sampled_from(["", "\ufeff", "Run 7, beta = 10\n", "\ufeff# G vs tau\n\n", "Results of 2024\n"]),
-    names=st.sampled_from([None, ("tau", "G", "err"), ("T", "VALUE", "Sigma"), ("p", "D(p)", "dD")]),
+    title=st.sampled_from(
+        ["", "\ufeff", "Run 7, beta = 10\n", "\ufeff# G vs tau\n\n", "Results of 2024\n"]
+    ),
+    names=st.sampled_from(
+        [None, ("tau", "G", "err"), ("T", "VALUE", "Sigma"), ("p", "D(p)", "dD")]
+    ),
     order=st.permutations(range(3)),
     comment=st.sampled_from(["", "# "]),
 )
-def test_any_spelling_gives_the_same_numbers(read, rows, style, exponent, newline, title, names, order, comment):
+def test_any_spelling_gives_the_same_numbers(
+    read, rows, style, exponent, newline, title, names, order, comment
+):
     (separator, point), order = style, order if names else range(3)
     lines = [comment + separator.join(names[i] for i in order)] if names else []
     for row in rows:
-        lines.append(separator.join(f"{row[i]:.17e}".replace("e", exponent).replace(".", point) for i in order))
+        lines.append(
+            separator.join(
+                f"{row[i]:.17e}".replace("e", exponent).replace(".", point) for i in order
+            )
+        )
     data = read(title + newline.join(lines) + newline)
     np.testing.assert_array_equal(np.column_stack([data.x, data.values, data.errors]), rows)
 
@@ -55,7 +86,9 @@ def test_any_spelling_gives_the_same_numbers(read, rows, style, exponent, newlin
 )
 def test_tables_as_people_save_them(read, text):
     data = read(text)
-    np.testing.assert_array_equal(np.c_[data.x, data.values, data.errors], np.loadtxt(CLEAN.splitlines()))
+    np.testing.assert_array_equal(
+        np.c_[data.x, data.values, data.errors], np.loadtxt(CLEAN.splitlines())
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Public correlators with known answers. They are not part of the project; see docs/benchmarks.md."""
+"""Public correlators with known answers. They are not part of the project."""
 
 import numpy as np
 import pytest

@@ -45,11 +45,15 @@ def test_residuals_are_those_of_rho(model):
 def test_states_far_narrower_than_the_grid():
     t = np.arange(1, 30.0)
     exact = 0.3 * np.exp(-0.4321 * t) + 0.7 * np.exp(-0.9876 * t)
-    data = Correlator(t, exact * (1 + 1e-6 * np.random.default_rng(0).normal(size=29)), 1e-6 * exact)
+    data = Correlator(
+        t, exact * (1 + 1e-6 * np.random.default_rng(0).normal(size=29)), 1e-6 * exact
+    )
     result = reconstruct(data, kernels.Laplace(), np.linspace(0, 3, 61))
     assert result.chi2 < 50
     assert np.trapezoid(result.rho, result.omega) == pytest.approx(1, abs=1e-4)
-    np.testing.assert_allclose([peak.position for peak in result.peaks], [0.4321, 0.9876], atol=1e-4)
+    np.testing.assert_allclose(
+        [peak.position for peak in result.peaks], [0.4321, 0.9876], atol=1e-4
+    )
     np.testing.assert_allclose([peak.weight for peak in result.peaks], [0.3, 0.7], atol=1e-4)
 
 
@@ -84,7 +88,9 @@ def test_maxent_minimises_its_objective():
 
     def dual(misses):
         rho, target = rho_from(misses), data.values / data.errors
-        return misses @ (misses / 2 + target) + alpha * weights @ rho, misses + target - matrix @ rho
+        return misses @ (
+            misses / 2 + target
+        ) + alpha * weights @ rho, misses + target - matrix @ rho
 
     best = minimize(dual, np.zeros(len(data)), jac=True, method="BFGS", options={"gtol": 1e-7})
     result = reconstruct(data, FERMION, omega, adsdl.MaxEnt(alpha, default_weight=1))
@@ -92,11 +98,15 @@ def test_maxent_minimises_its_objective():
 
 
 @settings(max_examples=4, deadline=None, derandomize=True)
-@given(st.floats(-20, 20), st.floats(-6, 6), st.integers(0, 99), st.sampled_from(["auto", "maxent"]))
+@given(
+    st.floats(-20, 20), st.floats(-6, 6), st.integers(0, 99), st.sampled_from(["auto", "maxent"])
+)
 def test_units_sign_and_row_order_do_not_matter(log_size, log_unit, seed, model):
     data, size, unit = mock(), 10.0**log_size, 10.0**log_unit
     order = np.random.default_rng(seed).permutation(len(data))
-    changed = Correlator(data.x[order] / unit, -size * data.values[order], size * data.errors[order])
+    changed = Correlator(
+        data.x[order] / unit, -size * data.values[order], size * data.errors[order]
+    )
     plain = reconstruct(data, FERMION, model=model)
     other = reconstruct(changed, kernels.FermionTime(10 / unit), model=model)
     np.testing.assert_allclose(other.omega / unit, plain.omega, atol=1e-6)
@@ -137,7 +147,9 @@ def test_a_negative_part_is_a_warning_and_not_scatter():
 def test_prior_knowledge_is_obeyed(model):
     kernel = kernels.KallenLehmann()
     data, omega = mock(kernel, bump, 1e-2), grid_for(kernel)
-    result = reconstruct(data, kernel, omega, model, norm=1, moments={1: (2.2, 1e-3)}, omega_min=0.6)
+    result = reconstruct(
+        data, kernel, omega, model, norm=1, moments={1: (2.2, 1e-3)}, omega_min=0.6
+    )
     assert result.integral().value == pytest.approx(1, abs=1e-4)
     assert result.integral(lambda w: w).value == pytest.approx(2.2, abs=3e-3)
     assert not result.rho[omega < 0.6].any()
@@ -184,7 +196,9 @@ def test_a_chosen_grid_is_widened_for_a_long_tail():
 
 
 def test_same_seed_same_result_on_any_threads():
-    one, two, other = (reconstruct(mock(), FERMION, OMEGA, seed=s, threads=t) for s, t in ((5, 1), (5, 2), (6, 2)))
+    one, two, other = (
+        reconstruct(mock(), FERMION, OMEGA, seed=s, threads=t) for s, t in ((5, 1), (5, 2), (6, 2))
+    )
     np.testing.assert_array_equal(one.draws, two.draws)
     assert not np.array_equal(one.rho, other.rho)
 
@@ -193,7 +207,9 @@ def test_many_keeps_the_others_when_one_fails():
     good = [mock(seed=seed) for seed in (1, 2)]
     bad = Correlator(2 * good[0].x, good[0].values, 1e-4)
     with pytest.warns(adsdl.FitWarning, match="Correlator 1"):
-        first, failed, last = adsdl.reconstruct_many([good[0], bad, good[1]], FERMION, OMEGA, norm=1)
+        first, failed, last = adsdl.reconstruct_many(
+            [good[0], bad, good[1]], FERMION, OMEGA, norm=1
+        )
     assert isinstance(failed, ValueError) and isinstance(first, adsdl.Spectrum)
     np.testing.assert_array_equal(last.rho, reconstruct(good[1], FERMION, OMEGA, norm=1).rho)
 

@@ -35,7 +35,9 @@ def test_compressed_chi2_is_the_full_chi2(kernel):
     table = prepare(data, kernel, grid_for(kernel)).inversion.table
     omega = np.linspace(table.edges[0], 6, 2001)[:-1] + 1e-3
     for weights in (rho(omega) * np.diff(omega)[0], 0.01 * (np.abs(omega - 1) < 0.2)):
-        full = np.sum(np.abs((kernel(data.x[:, None], omega) @ weights - data.values) / data.errors) ** 2)
+        full = np.sum(
+            np.abs((kernel(data.x[:, None], omega) @ weights - data.values) / data.errors) ** 2
+        )
         compressed = np.sum((table(omega) @ weights - table.target) ** 2) + table.leftover
         assert compressed == pytest.approx(full, rel=1e-6, abs=0.5)
     assert len(table.target) < 30

@@ -1,7 +1,7 @@
 """Lets the data choose how many units a layer has, and of which kinds.
 
 Plain layers of each kind come first. Each later round changes the best layers so far: a unit's
-kind, or a unit added, split, merged or removed.
+kind, or a unit added, split or merged.
 """
 
 import math
@@ -11,12 +11,14 @@ from functools import partial
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.spectral.kinds import ENDLESS, KINDS, LINE
-from adsdl.spectral.layer_fits import FittedLayer, Guess, Layers
+from adsdl.spectral.auto.kinds import ENDLESS, KINDS, LINE, Guess
+from adsdl.spectral.auto.layer_fits import FittedLayer, Layers
 from adsdl.spectral.survey import Survey
-from adsdl.spectral._tune import T
 
-LOG_WEIGHT, CENTRE, LOG_WIDTH = range(3)
+LOG_WEIGHT, CENTRE, LOG_WIDTH = range(3)  # the columns of a guess
+_BATCH = 20
+_HOPELESS = 10.0  # a fit gives up this far below the best ln evidence
+_KINDS_ONLY = -1  # the site of a change that moves no unit
 
 
 def search(
@@ -32,20 +34,20 @@ def search(
     tried: set[tuple[float, tuple[str, ...], int]] = set()
     for _ in range(rounds if fits else 0):
         guesses: list[Guess] = []
-        rivals = _simpler_rivals(fits)
-        for _ in range(10 * int(T('batch',20))):
-            parent = fits[min(rng.geometric(T('geo',0.3)) - 1, len(fits) - 1)]
-            if rng.random() < T('div',0.4):
-                parent = rivals[min(rng.geometric(0.4) - 1, len(rivals) - 1)]
+        rivals, least = _simpler_rivals(fits), fits[0].log_evidence - _HOPELESS
+        good = {fit.found.names for fit in fits if fit.log_evidence > least}
+        for _ in range(10 * _BATCH):
+            pool, steepness = (rivals, 0.4) if rng.random() < 0.4 else (fits, 0.3)
+            parent = pool[min(rng.geometric(steepness), len(pool)) - 1]
             guess, site = _changed(parent.found, layers, found, rng)
             key = (parent.log_evidence, guess.names, site)
-            known = site < 0 and any(fit.found.names == guess.names and fit.log_evidence > fits[0].log_evidence - 15 for fit in fits)
+            known = site == _KINDS_ONLY and guess.names in good
             if 0 < len(guess.names) <= max_units and key not in tried and not known:
                 tried.add(key)
                 guesses.append(guess)
-            if len(guesses) == T('batch',20):
+            if len(guesses) == _BATCH:
                 break
-        fits = _distinct(fits + run(partial(layers.fit, least_evidence=fits[0].log_evidence - T('le',10)), guesses))
+        fits = _distinct(fits + run(partial(layers.fit, least_evidence=least), guesses))
     return fits
 
 
@@ -86,8 +88,12 @@ def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]
     guesses = []
     for count in range(1, min(max_units, 5) + 1):
         centres = np.interp((np.arange(count) + 0.5) / count, shares, found.positions)
-        units = np.column_stack(np.broadcast_arrays(math.log(found.total / count), centres, math.log(layers.typical_width(count))))
-        for name in layers.odds if count <= 3 else ("Gaussian", "Lorentzian"):
+        units = np.column_stack(
+            np.broadcast_arrays(
+                math.log(found.total / count), centres, math.log(layers.typical_width(count))
+            )
+        )
+        for name in layers.prior.odds if count <= 3 else ("Gaussian", "Lorentzian"):
             if name in ENDLESS:
                 names = ("Gaussian",) * (count - 1) + (name,)
                 if not name.startswith("lower"):
@@ -96,7 +102,13 @@ def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]
                 guesses.append(Guess((name,) * count, units))
 
     # The survey's own lines, merged pair by pair: the start that suits discrete states.
-    lines = np.column_stack([np.log(found.weights), found.positions, np.full(len(shares), math.log(layers.typical_width(8)))])
+    lines = np.column_stack(
+        [
+            np.log(found.weights),
+            found.positions,
+            np.full(len(shares), math.log(layers.typical_width(8))),
+        ]
+    )
     lines = lines[found.weights > 1e-4 * found.total]
     while True:
         if len(lines) <= max_units:
@@ -128,33 +140,35 @@ def _with_continuum(parent: Guess, index: int, name: str, layers: Layers) -> Gue
     return Guess((*names[:index], name), np.vstack([units[:index], merged]), parent.onset)
 
 
-def _changed(parent: Guess, layers: Layers, found: Survey, rng: np.random.Generator) -> tuple[Guess, int]:
-    """A random neighbour of `parent`, and where its units changed (−1 if only kinds did)."""
+def _changed(
+    parent: Guess, layers: Layers, found: Survey, rng: np.random.Generator
+) -> tuple[Guess, int]:
+    """A random neighbour of `parent`, and a site that tells this change from others like it."""
     names, units = list(parent.names), parent.units
     index = int(rng.integers(len(names)))
-    odds = np.cumsum(list(layers.odds.values()))
-    kind = list(layers.odds)[np.searchsorted(odds, rng.random() * odds[-1])]
+    odds = np.cumsum(list(layers.prior.odds.values()))
+    kind = list(layers.prior.odds)[np.searchsorted(odds, rng.random() * odds[-1])]
     if rng.random() < 0.3:
         kind = names[rng.integers(len(names))]
     move, site = rng.random(), index
     if kind in ENDLESS:
         return _with_continuum(parent, index, kind, layers), site
-    if move < 0.3:
-        names[index], site = kind, -1
-    elif move < 0.55:
-        names, site = [name if name in ENDLESS else kind for name in names], -1
-    elif move < 0.67:
+    if move < 0.3:  # one unit's kind
+        names[index], site = kind, _KINDS_ONLY
+    elif move < 0.55:  # every peak's kind
+        names, site = [name if name in ENDLESS else kind for name in names], _KINDS_ONLY
+    elif move < 0.67:  # a new unit at one of the survey's lines
         site = int(rng.integers(len(found.positions)))
         weight = math.log(min(found.weights[site], 0.1 * found.total))
         names.append(kind if rng.random() < 0.5 else names[index])
         units = np.vstack([units, [weight, found.positions[site], units[:, LOG_WIDTH].mean()]])
         site += len(names)
-    elif move < 0.79:
+    elif move < 0.79:  # a split
         step = 0.7 * math.exp(units[index, LOG_WIDTH])
         names.insert(index, "Gaussian" if names[index] in ENDLESS else names[index])
         units = np.insert(units, index, units[index], axis=0)
         units[index : index + 2] += [[-0.7, -step, -0.35], [-0.7, step, -0.35]]
-    elif move < 0.92 and len(names) > 1:
+    elif move < 0.92 and len(names) > 1:  # a merger
         site = index = min(index, len(names) - 2)
         del names[index + int(rng.random() < 0.5 and names[index + 1] not in ENDLESS)]
         units = _merged(units, index)

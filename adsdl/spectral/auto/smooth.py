@@ -7,18 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.elementwise import exp, sigmoid, softplus, tanh
-from adsdl.engine.gauss_newton import NOT_FINITE, Minimum, linearise_dense, minimise, move_dense, squared_norm
+from adsdl.engine.elementwise import exp, softplus, tanh
+from adsdl.engine.gauss_newton import (
+    NOT_FINITE,
+    Minimum,
+    linearise_dense,
+    minimise,
+    move_dense,
+    squared_norm,
+)
 from adsdl.engine.jit import kernel
-from adsdl.spectral.grid import trapezoid_weights
+from adsdl.spectral.auto.averaging import REFIT_TOLERANCE
 from adsdl.spectral.inversion import Inversion
-from adsdl.spectral._tune import T
 
 _NODES = 192
 _COSINES = 48
 _HIDDEN = 12
 _STEEPNESS = 8.0  # of a hidden unit, over the whole range
 _OUTPUT_SPREAD = 1.5
+_NETWORK_COST, _LIST_COST = 2.5, 5.0  # −ln prior of each, on the scale of `kinds.LayerPrior`
 
 
 class Prior(NamedTuple):
@@ -93,7 +100,7 @@ class SmoothProblem(NamedTuple):
         return squared_norm(parameters)
 
     def linearise(self, parameters: Array, gram: Array, drift: Array) -> None:
-        """Backward: J = (matrix ⊙ link′) ∂z/∂θ, where exp′ = exp and softplus′ = 1 − e^(−softplus)."""
+        """Backward: J = (matrix ⊙ link′) ∂z/∂θ, with exp′ = exp, softplus′ = 1 − e^−softplus."""
         delta = np.empty(self.matrix.shape)
         rate = np.empty(self.values.size)
         for j in range(rate.size):
@@ -110,7 +117,9 @@ class SmoothProblem(NamedTuple):
 
 
 @kernel
-def fit_smooth(problem: SmoothProblem, parameters: Array, max_steps: int, tolerance: float) -> Minimum:
+def fit_smooth(
+    problem: SmoothProblem, parameters: Array, max_steps: int, tolerance: float
+) -> Minimum:
     return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True, math.inf)
 
 
@@ -148,12 +157,21 @@ class Mesh:
     def problem(self, prior: Prior) -> SmoothProblem:
         hidden = 0 if prior.length else _HIDDEN
         waves = np.pi * np.arange(_COSINES if prior.length else 1)[:, None]
-        spectrum = (1 + (waves * prior.length) ** 2 / 5) ** -T('mat',1.5)  # Matérn 5/2
+        spectrum = (1 + (waves * prior.length) ** 2 / 5) ** -1.5  # Matérn 5/2
         cosines = np.cos(waves * np.linspace(0, 1, _NODES))
         basis = prior.size * np.sqrt(2 / np.sum(spectrum**2)) * spectrum * cosines
         slopes = np.vstack([basis, np.empty((3 * hidden, _NODES))])
         jacobian = np.empty((len(self.target), len(slopes)))
-        return SmoothProblem(self.matrix, self.target, prior.is_exponential, hidden, slopes, np.zeros(len(slopes)), np.empty(_NODES), jacobian)
+        return SmoothProblem(
+            self.matrix,
+            self.target,
+            prior.is_exponential,
+            hidden,
+            slopes,
+            np.zeros(len(slopes)),
+            np.empty(_NODES),
+            jacobian,
+        )
 
     def fit(self, prior: Prior, rng: np.random.Generator) -> "FittedSmooth":
         problem = self.problem(prior)
@@ -162,11 +180,19 @@ class Mesh:
             parameters[1:] = (rng.normal(size=(problem.hidden, 3)) * [0.1, 1, 0.5]).ravel()
         minimum = fit_smooth(problem, parameters, 100, 0.03)
         evidence = -math.inf if minimum.status == NOT_FINITE else -0.5 * sum(minimum[:3])
-        return FittedSmooth(self, problem, parameters, minimum, evidence - (T('nb',2.5) if problem.hidden else T('lb',4.5)))
+        return FittedSmooth(
+            self,
+            problem,
+            parameters,
+            minimum,
+            evidence - (_NETWORK_COST if problem.hidden else _LIST_COST),
+        )
 
 
 @dataclass(frozen=True)
 class FittedSmooth:
+    """A smooth model at its best parameters; see `averaging.Fitted`."""
+
     mesh: Mesh
     problem: SmoothProblem
     parameters: Array
@@ -180,9 +206,14 @@ class FittedSmooth:
         return "network" if self.problem.hidden else "smooth list"
 
     def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum]:
-        """ρ and ∫kρ, fitted again with `noise` added to the data and the prior moved by `offset`."""
         mesh, old = self.mesh, self.problem
-        problem = old._replace(target=old.target + noise, offset=offset, slopes=old.slopes.copy(), values=old.values.copy(), jacobian=old.jacobian.copy())
-        minimum = fit_smooth(problem, self.parameters - offset, int(T('rs',25))+15, T('rtol',0.2))
+        problem = old._replace(
+            target=old.target + noise,
+            offset=offset,
+            slopes=old.slopes.copy(),
+            values=old.values.copy(),
+            jacobian=old.jacobian.copy(),
+        )
+        minimum = fit_smooth(problem, self.parameters - offset, 40, REFIT_TOLERANCE)
         rho = np.interp(mesh.omega, mesh.nodes, mesh.envelope * problem.values)
         return rho * mesh.omega if mesh.odd else rho, mesh.matrix @ problem.values, minimum

@@ -14,9 +14,13 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.gauss_newton import STATUS_NAMES, Minimum
 from adsdl.spectral.inversion import Inversion, Member, Posterior
-from adsdl.spectral._tune import T
 
-_PAIRS_A_JOB = 4
+REFIT_TOLERANCE = 0.2  # in χ²; a draw need not be polished
+
+_PAIRS_A_JOB = 5
+_RUNNERS_UP, _SHAPELESS = 0.45, 0.1  # shares of the draws that hedge
+_TEMPERATURE = 3.0  # divides ln evidence within those shares
+_RIVAL_GAP = 15.0  # in ln evidence
 
 
 class Fitted(Protocol):
@@ -25,9 +29,13 @@ class Fitted(Protocol):
     @property
     def name(self) -> str: ...
     @property
-    def is_discrete(self) -> bool: ...
+    def is_discrete(self) -> bool:
+        """Whether its lowest state is a line."""
+
     @property
-    def is_shapeless(self) -> bool: ...
+    def is_shapeless(self) -> bool:
+        """Whether it assumes no line shape."""
+
     @property
     def parameters(self) -> Array: ...
     @property
@@ -36,37 +44,63 @@ class Fitted(Protocol):
     def log_evidence(self) -> float: ...
 
     def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum]:
-        """ρ and ∫kρ, fitted again with `noise` added to the data and the prior moved by `offset`."""
+        """ρ and ∫kρ, fitted again with `noise` on the data and the prior moved by `offset`."""
 
 
-def average(fits: Sequence[Fitted], inversion: Inversion, draws: int, seed: int, run: Callable[..., list[Any]]) -> Posterior:
+def average(
+    fits: Sequence[Fitted],
+    inversion: Inversion,
+    draws: int,
+    seed: int,
+    run: Callable[..., list[Any]],
+) -> Posterior:
     """`run(work, jobs)` does the refits, of which there are about `draws`."""
     evidence = np.array([fit.log_evidence for fit in fits])
     if not np.isfinite(evidence).any():
         raise RuntimeError("Every fit met a NaN. Check the kernel and the range of omega.")
-    weights = softmax(evidence / T('te',0.9))
+    weights = softmax(evidence)
     hedged = _hedged(fits, evidence, weights)
     places = (np.arange((draws + 1) // 2) + 0.5) / ((draws + 1) // 2)
     order = np.argsort(-hedged, kind="stable")
-    pairs = np.bincount(order[np.searchsorted(np.cumsum(hedged[order]), places)], minlength=len(fits))
+    pairs = np.bincount(
+        order[np.searchsorted(np.cumsum(hedged[order]), places)], minlength=len(fits)
+    )
 
     rows = len(inversion.table.target)
     jobs = [
-        (index, (fits[index], rows, min(_PAIRS_A_JOB, pairs[index] - first), (seed, 2, int(index), first)))
-        for index in np.flatnonzero(pairs)
+        (
+            index,
+            (
+                fits[index],
+                rows,
+                min(_PAIRS_A_JOB, pairs[index] - first),
+                (seed, 2, index, first),
+            ),
+        )
+        for index in np.flatnonzero(pairs).tolist()
         for first in range(0, pairs[index], _PAIRS_A_JOB)
     ]
     results = run(_refit_pairs, [job for _, job in jobs])
-    kept = [(index, *draw) for (index, _), result in zip(jobs, results, strict=True) for draw in result]
+    kept = [
+        (index, *draw) for (index, _), result in zip(jobs, results, strict=True) for draw in result
+    ]
     if not kept:
         best = int(np.argmax(evidence))
         kept = [(best, *fits[best].refit(np.zeros(rows), 0 * fits[best].parameters)[:2])]
     owners, spectra, fitted = (np.array(column) for column in zip(*kept, strict=True))
 
-    shares = _geometric_median(spectra, (weights / hedged.clip(1e-300))[owners], inversion.omega)
+    shares = _consensus(
+        spectra, (weights.clip(1e-200) / hedged.clip(1e-200))[owners], inversion.omega
+    )
     carried = np.bincount(owners, shares, len(fits))
     members = tuple(
-        Member(fit.name, float(share), fit.minimum.chi2 + inversion.table.leftover, fit.minimum.steps, STATUS_NAMES[fit.minimum.status])
+        Member(
+            fit.name,
+            float(share),
+            fit.minimum.chi2 + inversion.table.leftover,
+            fit.minimum.steps,
+            STATUS_NAMES[fit.minimum.status],
+        )
         for fit, share in zip(fits, carried, strict=True)
     )
     return Posterior(shares @ spectra, spectra, shares @ fitted, members)
@@ -82,11 +116,15 @@ def _hedged(fits: Sequence[Fitted], evidence: Array, weights: Array) -> Array:
     doubt = 1 - weights @ is_discrete
     chi2 = np.nan_to_num([fit.minimum.chi2 for fit in fits], nan=np.inf, posinf=1e300)
     is_rival = np.array([fit.is_shapeless for fit in fits]) & (chi2 < weights @ chi2 + 10)
-    is_rival &= evidence > evidence.max() - T('gap',15)
-    runners_up = softmax(evidence / T('tb',3.0)) * np.where(is_discrete, 1, doubt)
-    hedged = weights + T('hot',0.4) * (runners_up / runners_up.sum() - weights)
+    is_rival &= evidence > evidence.max() - _RIVAL_GAP
+    runners_up = softmax(evidence / _TEMPERATURE) * np.where(is_discrete, 1, doubt)
+    hedged = weights + _RUNNERS_UP * (runners_up / runners_up.sum() - weights)
     if is_rival.any():
-        hedged += T('fl',0.1) * doubt * (softmax(np.where(is_rival, evidence / 3, -np.inf)) - hedged)
+        hedged += (
+            _SHAPELESS
+            * doubt
+            * (softmax(np.where(is_rival, evidence / _TEMPERATURE, -np.inf)) - hedged)
+        )
     return hedged
 
 
@@ -100,24 +138,27 @@ def _refit_pairs(job: tuple[Fitted, int, int, tuple[int, ...]]) -> list[tuple[Ar
         noise, offset = rng.standard_normal(rows), rng.standard_normal(len(fit.parameters))
         for sign in (1, -1):
             rho, fitted, minimum = fit.refit(sign * noise, sign * offset)
-            if minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10 and np.isfinite(rho).all():
+            if (
+                minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10
+                and np.isfinite(rho).all()
+            ):
                 draws.append((rho, fitted))
     return draws
 
 
-def _geometric_median(spectra: Array, weights: Array, omega: Array) -> Array:
-    """The mixture of spectra with the least weighted mean L2 distance to them (Weiszfeld).
+def _consensus(spectra: Array, weights: Array, omega: Array) -> Array:
+    """The mixture of spectra with the least weighted mean ln(distance² + floor) to them.
 
-    Unlike the mean it ignores a rare spike, and like the mean it fits the data and is positive.
+    Unlike the mean it ignores a rare spike. Like the mean it is positive and fits the data.
     """
     scaled = spectra * np.sqrt(np.gradient(omega))
     shares = weights / weights.sum()
     scaled = (scaled - shares @ scaled) / np.abs(scaled).max()
-    gram = scaled @ scaled.T
-    for _ in range(int(T('wz',12))):
-        overlap = gram @ shares
-        squares = np.maximum(np.diag(gram) - 2 * overlap + shares @ overlap, 0)
-        # The floor keeps the median from settling on a single draw, with all its noise.
-        shares = weights / np.sqrt(squares + T('wf',0.04) * (shares @ squares) + 1e-30)
+    sizes = np.einsum("ij,ij->i", scaled, scaled)
+    for _ in range(12):
+        mixture = shares @ scaled
+        squares = np.maximum(sizes - 2 * scaled @ mixture + mixture @ mixture, 0)
+        # The floor keeps the mixture from settling on a single draw, with all its noise.
+        shares = weights / (squares + 0.3 * (shares @ squares) + 1e-30)
         shares /= shares.sum()
     return shares

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import Minimum, linearise_dense, minimise, move_dense, squared_norm
 from adsdl.engine.jit import kernel, portable
-from adsdl.spectral.shapes import MAX_KNOTS
-from adsdl.spectral.table import ORDER
-from adsdl.spectral.units import (
+from adsdl.spectral.auto.shapes import MAX_KNOTS
+from adsdl.spectral.auto.units import (
     CENTRE,
     LOG_ONSET,
     LOG_WIDTH,
@@ -27,10 +26,11 @@ from adsdl.spectral.units import (
     unit_backward,
     unit_forward,
 )
+from adsdl.spectral.table import ORDER
 
 
 class Layer(NamedTuple):
-    """Units whose quantities are `means + mixing θ`, for parameters θ with a unit Gaussian prior."""
+    """Units whose quantities are `means + mixing θ`, for θ with a unit Gaussian prior."""
 
     shapes: Indices
     sides: Array
@@ -54,7 +54,15 @@ def _unit_at(layer: Layer, index: int, parameters: Array, offset: Array) -> tupl
     bend = math.exp(layer.means[index, LOG_ONSET] - quantities[LOG_ONSET])
     if quantities[LOG_ONSET] > NO_ONSET:
         quantities[LOG_ONSET] += 1 - min(bend, 30.0)
-    unit = Unit(layer.shapes[index], layer.sides[index], layer.rippled[index], quantities, layer.continuum, layer.low, layer.high)
+    unit = Unit(
+        layer.shapes[index],
+        layer.sides[index],
+        layer.rippled[index],
+        quantities,
+        layer.continuum,
+        layer.low,
+        layer.high,
+    )
     return unit, 1 + bend if bend < 30 else 1.0
 
 
@@ -149,7 +157,14 @@ def _add_moments(values: Array, tape: Array, panels: Indices, moments: Array) ->
 
 
 @kernel
-def fit_layer(problem: LayerProblem, parameters: Array, residuals: Array, max_steps: int, tolerance: float, ceiling: float) -> Minimum:
+def fit_layer(
+    problem: LayerProblem,
+    parameters: Array,
+    residuals: Array,
+    max_steps: int,
+    tolerance: float,
+    ceiling: float,
+) -> Minimum:
     """Fit `parameters` in place, and fill in their residuals."""
     minimum = minimise(problem, parameters, residuals.size, max_steps, tolerance, True, ceiling)
     problem.evaluate(parameters, residuals)
@@ -157,7 +172,9 @@ def fit_layer(problem: LayerProblem, parameters: Array, residuals: Array, max_st
 
 
 @kernel
-def sample_layer(layer: Layer, parameters: Array, offset: Array, omega: Array, weights: Array, rho: Array) -> None:
+def sample_layer(
+    layer: Layer, parameters: Array, offset: Array, omega: Array, weights: Array, rho: Array
+) -> None:
     """Add ρ on a grid to `rho`, so that Σ weights × ρ keeps each unit's weight.
 
     A unit narrower than the grid is shared between the nearest points, which also keeps its centre.

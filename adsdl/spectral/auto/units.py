@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp, log
 from adsdl.engine.jit import portable
-from adsdl.spectral.shapes import MAX_KNOTS, RESONANCE, THRESHOLD, log_shape, shape_knots
+from adsdl.spectral.auto.shapes import MAX_KNOTS, RESONANCE, THRESHOLD, log_shape, shape_knots
 from adsdl.spectral.table import GAUSS_POINTS, GAUSS_WEIGHTS, ORDER
 
 Indices: TypeAlias = NDArray[np.int64]
@@ -44,10 +44,13 @@ class Unit(NamedTuple):
 
 @portable
 def lay_nodes(unit: Unit, edges: Array, tape: Array, panels: Indices) -> int:
-    """Put Gauss points and weights on the tape, and note each piece's panel. Returns their count."""
+    """Put Gauss points and weights on the tape, note each piece's panel, and count the points."""
     knots = np.empty(MAX_KNOTS)
     count = shape_knots(unit.shape, unit.quantities[A], knots)
-    width, onset = unit.side * math.exp(unit.quantities[LOG_WIDTH]), math.exp(unit.quantities[LOG_ONSET])
+    width, onset = (
+        unit.side * math.exp(unit.quantities[LOG_WIDTH]),
+        math.exp(unit.quantities[LOG_ONSET]),
+    )
     first, last = math.inf, -math.inf
     for i in range(count):
         knots[i] = unit.quantities[CENTRE] + width * knots[i]
@@ -104,7 +107,9 @@ def unit_forward(unit: Unit, tape: Array, nodes: int) -> bool:
     for j in range(nodes if cells else 0):
         place = (omega[j] - unit.low) / (unit.high - unit.low) * cells
         cell = min(int(place), cells - 1)
-        mass[j] *= unit.continuum[cell] + (place - cell) * (unit.continuum[cell + 1] - unit.continuum[cell])
+        mass[j] *= unit.continuum[cell] + (place - cell) * (
+            unit.continuum[cell + 1] - unit.continuum[cell]
+        )
     area = 0.0
     for j in range(nodes):  # Cut off before numbers turn subnormal, which is slow.
         mass[j] *= exp(log_density[j]) if log_density[j] > -200 else 0.0
@@ -136,7 +141,7 @@ def unit_backward(unit: Unit, tape: Array, nodes: int, quantity: int, out: Array
 
 @portable
 def _add_ripples(unit: Unit, tape: Array, nodes: int) -> None:
-    """ln density += Σ c_k T_k(x), k = 1, 2, ..., where x = v / √(1 + v²) squeezes u into (−1, 1)."""
+    """ln density += Σ c_k T_k(x), k = 1, 2, ...; x = v / √(1 + v²) squeezes u into (−1, 1)."""
     if not unit.is_rippled:
         return
     c = unit.quantities[RIPPLE:]
@@ -150,7 +155,13 @@ def _add_ripples(unit: Unit, tape: Array, nodes: int) -> None:
         x = v * squeeze
         s = x * x
         first[j] = x
-        slope = c1 + c2 * 4 * x + c3 * (12 * s - 3) + c4 * x * (32 * s - 16) + c5 * (s * (80 * s - 60) + 5)
+        slope = (
+            c1
+            + c2 * 4 * x
+            + c3 * (12 * s - 3)
+            + c4 * x * (32 * s - 16)
+            + c5 * (s * (80 * s - 60) + 5)
+        )
         by_u[j] += slope * squeeze * squeeze * squeeze / reach
     for j in range(nodes):
         second[j] = 2 * first[j] * first[j] - 1
@@ -168,7 +179,12 @@ def _add_onset(unit: Unit, tape: Array, nodes: int) -> None:
     if unit.quantities[LOG_ONSET] <= NO_ONSET:
         return
     rate, power = 2 * math.exp(-unit.quantities[LOG_ONSET]), unit.quantities[ONSET_POWER]
-    omega, log_density, by_onset, by_power = tape[OMEGA], tape[LOG_WEIGHT], tape[LOG_ONSET], tape[ONSET_POWER]
+    omega, log_density, by_onset, by_power = (
+        tape[OMEGA],
+        tape[LOG_WEIGHT],
+        tape[LOG_ONSET],
+        tape[ONSET_POWER],
+    )
     for j in range(nodes):
         y = rate * omega[j] + 1e-200 if rate * omega[j] < 80 else 80.0
         fall = exp(-y)

@@ -12,7 +12,9 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp, log, log1p, sigmoid, softplus
 from adsdl.engine.jit import portable, scalar
 
-GAUSSIAN, LOGNORMAL, STUDENT, VOIGT, RESONANCE, CUSP, BAND, PLATEAU, GAMMA, THRESHOLD, STEP = range(11)
+GAUSSIAN, LOGNORMAL, STUDENT, VOIGT, RESONANCE, CUSP, BAND, PLATEAU, GAMMA, THRESHOLD, STEP = range(
+    11
+)
 MAX_KNOTS = 32
 
 _BLUR = 0.008  # of a sharp edge, in widths: it keeps the derivative by the centre finite
@@ -107,7 +109,7 @@ def _cusp(u: Array, a: float, b: float, out: Array) -> None:
 
 @portable
 def _add_edge(u: Array, start: float, side: float, a: float, by_b: float, out: Array) -> None:
-    """Multiply s by y^p for y = side × (u − start) > 0, blurred, where p = e^a + the least power."""
+    """Multiply s by y^p for y = side × (u − start) > 0, blurred; p = e^a + the least power."""
     excess = math.exp(a)
     power = excess + _LEAST_POWER
     for j in range(u.size):
@@ -200,8 +202,8 @@ def shape_knots(shape: int, a: float, knots: Array) -> int:
     They come in any order. Returns how many there are.
     """
     knots[0] = 0.0
-    count = np.int64(1)
-    if shape == GAUSSIAN or shape == LOGNORMAL:
+    count = knots[:1].size  # Numba would compile `_append` once more for a literal 1.
+    if shape <= LOGNORMAL:
         count = _append(knots, count, 0.0, 1.0, _GAUSSIAN_KNOTS)
         if shape == LOGNORMAL and abs(a) > 1e-5:
             for j in range(count):
@@ -210,7 +212,7 @@ def shape_knots(shape: int, a: float, knots: Array) -> int:
         count = _append(knots, _append(knots, count, 0.0, 1.0, _CUSP_KNOTS), 0.0, -1.0, _CUSP_KNOTS)
     elif shape < CUSP:
         count = _append(knots, _append(knots, count, 0.0, 1.0, _TAIL_KNOTS), 0.0, -1.0, _TAIL_KNOTS)
-    elif shape == BAND or shape == PLATEAU:
+    elif shape <= PLATEAU:
         reach, blur = (2.0, _BLUR) if shape == BAND else (1.6, math.exp(a))
         pattern = _EDGE_KNOTS if shape == BAND else _EDGE_KNOTS[:-1]
         count = _append(knots, _append(knots, count, -reach, blur, pattern), reach, -blur, pattern)

@@ -1,0 +1,1 @@
+"""The default reconstruction: physical units and smooth models, averaged by their evidence."""
