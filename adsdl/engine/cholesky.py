@@ -3,12 +3,12 @@
 import math
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.jit import kernel
+from adsdl.engine.jit import ordered
 
 _ROUNDING = 4e-16  # relative error of a Gram matrix's entries
 
 
-@kernel
+@ordered
 def factorise(gram: Array, scale: float, shift: float, factor: Array) -> float:
     """Lower-triangular L with L Lᵀ = scale × gram + shift × I. Returns ln det(L Lᵀ)."""
     log_determinant = 0.0
@@ -27,7 +27,7 @@ def factorise(gram: Array, scale: float, shift: float, factor: Array) -> float:
     return log_determinant
 
 
-@kernel
+@ordered
 def solve(factor: Array, vector: Array) -> None:
     """vector ← (L Lᵀ)⁻¹ vector."""
     for i in range(len(vector)):

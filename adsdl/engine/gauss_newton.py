@@ -18,7 +18,7 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.cholesky import factorise, solve
-from adsdl.engine.jit import kernel, portable, portable_methods
+from adsdl.engine.jit import ordered, portable, portable_methods
 
 CONVERGED, OUT_OF_STEPS, NOT_FINITE, GAVE_UP = 0, 1, 2, 3
 STATUS_NAMES = ("converged", "out of steps", "not finite", "gave up")
@@ -58,7 +58,13 @@ class Minimum(NamedTuple):
 
 @portable
 def minimise(
-    problem: Problem, parameters: Array, rows: int, max_steps: int, tolerance: float, anneal: bool, ceiling: float = math.inf
+    problem: Problem,
+    parameters: Array,
+    rows: int,
+    max_steps: int,
+    tolerance: float,
+    anneal: bool,
+    ceiling: float = math.inf,
 ) -> Minimum:
     """Move `parameters`, in place, until a step gains less than `tolerance` in χ² + prior.
 
@@ -129,7 +135,7 @@ def minimise(
     return Minimum(chi2, prior_cost, factorise(gram, 1.0, 1.0, factor), steps, status)
 
 
-@kernel
+@ordered
 def _solve_for_step(
     factor: Array, shrink: float, drift: Array, residuals: Array, first_dual: Array, dual: Array
 ) -> None:
@@ -140,7 +146,7 @@ def _solve_for_step(
     copy(dual, first_dual)
 
 
-@kernel
+@ordered
 def _correct_for_curvature(
     factor: Array, variance: float, first_dual: Array, trial_residuals: Array, dual: Array
 ) -> None:
@@ -152,34 +158,35 @@ def _correct_for_curvature(
         dual[i] -= trial_residuals[i]
 
 
-@kernel
+@ordered
 def squared_norm(vector: Array) -> float:
     """Σ vᵢ²."""
-    total = 0.0
-    for i in range(vector.size):
-        total += vector[i] * vector[i]
-    return total
+    return float(np.dot(vector, vector))
 
 
-@kernel
+@ordered
 def copy(source: Array, destination: Array) -> None:
     """A loop, since Numba takes seconds to compile `destination[:] = source`."""
     for i in range(source.size):
         destination[i] = source[i]
 
 
-@kernel
+@ordered
+def linear_residuals(matrix: Array, values: Array, target: Array, residuals: Array) -> None:
+    """residuals = matrix @ values − target."""
+    np.dot(matrix, values, residuals)
+    for i in range(residuals.size):
+        residuals[i] -= target[i]
+
+
+@ordered
 def linearise_dense(jacobian: Array, parameters: Array, gram: Array, drift: Array) -> None:
     """`Problem.linearise` for a stored Jacobian and a unit Gaussian prior: J Jᵀ and J θ."""
     np.dot(jacobian, jacobian.T, gram)
-    for i in range(len(jacobian)):
-        total = 0.0
-        for j in range(parameters.size):
-            total += jacobian[i, j] * parameters[j]
-        drift[i] = total
+    np.dot(jacobian, parameters, drift)
 
 
-@kernel
+@ordered
 def move_dense(
     jacobian: Array, parameters: Array, shrink: float, dual: Array, moved: Array
 ) -> None:

@@ -18,6 +18,7 @@ _LOOP_OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+_ORDERED_OPTIONS = _LOOP_OPTIONS | {"fastmath": {"contract"}}
 
 
 def _compile(function: Function, **options: Any) -> Function:
@@ -41,23 +42,31 @@ def inlined(function: Function) -> Function:
     return _compile(function, forceinline=True, **_LOOP_OPTIONS)
 
 
+def ordered(function: Function) -> Function:
+    """Compile a loop that other kernels call, with its order of operations kept.
+
+    Numba optimises a callee again inside each caller, and which copy runs depends on what was in
+    the cache. With the order free, one seed would give different bits on a first and a later run.
+    """
+    return _compile(function, nogil=True, **_ORDERED_OPTIONS)
+
+
 def scalar(function: Function) -> Function:
     """Compile a formula on numbers, inlined into its callers with its order of operations kept."""
-    options = _LOOP_OPTIONS | {"fastmath": {"contract"}}
-    return _compile(function, forceinline=True, **options)
+    return _compile(function, forceinline=True, **_ORDERED_OPTIONS)
 
 
 def portable(function: Function) -> Function:
-    """Leave a function as Python, and also let kernels call it.
+    """Leave a function as Python, and also let kernels call it, with its order kept.
 
     It compiles faster than a kernel, which needs a wrapper for calls from Python.
     """
-    return cast(Function, register_jitable(**_LOOP_OPTIONS)(function))
+    return cast(Function, register_jitable(**_ORDERED_OPTIONS)(function))
 
 
 def portable_methods(protocol: type) -> None:
     """Let kernels call the methods of `protocol` on any NamedTuple that defines them."""
-    options: dict[str, Any] = {"jit_options": _LOOP_OPTIONS, "strict": False}
+    options: dict[str, Any] = {"jit_options": _ORDERED_OPTIONS, "strict": False}
     for name, method in vars(protocol).items():
         if name.startswith("_"):
             continue

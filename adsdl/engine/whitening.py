@@ -33,7 +33,7 @@ class Whitening:
     def undo(self, whitened: Array) -> Array:
         """The vector that whitens to `whitened`."""
         if self.inverse_root is not None:
-            whitened = np.linalg.solve(self.inverse_root, whitened)
+            return np.linalg.solve(self.inverse_root, whitened) * self.errors
         return whitened * self.errors
 
     @classmethod

@@ -9,8 +9,8 @@ from scipy.fft import idct
 from adsdl.engine.arrays import Array, as_positive
 from adsdl.engine.elementwise import exp
 from adsdl.engine.ensemble import checkpoint, member_stream
-from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES, Minimum, minimise
-from adsdl.engine.jit import kernel
+from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES, Minimum, linear_residuals, minimise
+from adsdl.engine.jit import ordered
 from adsdl.spectral.grid import trapezoid_weights
 from adsdl.spectral.inversion import Inversion, Member, Posterior, Settings
 
@@ -34,28 +34,23 @@ class EntropyProblem(NamedTuple):
     scaled: Array  # J H^(−1/2)
 
     def evaluate(self, parameters: Array, residuals: Array) -> float:
-        cost = 0.0
+        costs = np.empty(parameters.size)
         for j in range(parameters.size):
             self.ratio[j] = exp(parameters[j])
-            cost += 2 * self.stiffness[j] * (1 + self.ratio[j] * (parameters[j] - 1))
-        for i in range(residuals.size):
-            total = -self.target[i]
-            for j in range(parameters.size):
-                total += self.matrix[i, j] * self.ratio[j]
-            residuals[i] = total
-        return cost
+            costs[j] = 2 * (1 + self.ratio[j] * (parameters[j] - 1))
+        linear_residuals(self.matrix, self.ratio, self.target, residuals)
+        return float(np.dot(self.stiffness, costs))
 
     def linearise(self, parameters: Array, gram: Array, drift: Array) -> None:
-        root = np.empty(parameters.size)
+        root, pull = np.empty(parameters.size), np.empty(parameters.size)
         for j in range(parameters.size):
             root[j] = np.sqrt(self.ratio[j] / self.stiffness[j])
+            pull[j] = self.ratio[j] * parameters[j]
         for i in range(drift.size):
-            total = 0.0
             for j in range(parameters.size):
                 self.scaled[i, j] = self.matrix[i, j] * root[j]
-                total += self.matrix[i, j] * self.ratio[j] * parameters[j]
-            drift[i] = total
         np.dot(self.scaled, self.scaled.T, gram)
+        np.dot(self.matrix, pull, drift)
 
     def move(self, parameters: Array, shrink: float, dual: Array, moved: Array) -> None:
         np.dot(dual, self.matrix, moved)
@@ -63,7 +58,7 @@ class EntropyProblem(NamedTuple):
             moved[j] = parameters[j] + shrink * (moved[j] / self.stiffness[j] - parameters[j])
 
 
-@kernel
+@ordered
 def _maximise_entropy(problem: EntropyProblem, logarithm: Array, tolerance: float) -> Minimum:
     return minimise(problem, logarithm, problem.target.size, 200, tolerance, False)
 

@@ -23,9 +23,8 @@ def inversion():
 
 def residuals_and_jacobian(problem):
     def at(parameters):
-        residuals = np.empty(len(problem.target))
-        fit_layer(problem, parameters, residuals, 0, 1.0, np.inf)  # No steps: it only linearises.
-        return residuals, problem.jacobian.copy()
+        fit_layer(problem, parameters, 0, 1.0, np.inf)  # No steps: it only linearises.
+        return problem.series @ problem.moments, problem.jacobian.copy()
 
     return at
 
@@ -49,7 +48,7 @@ def test_quadrature_agrees_with_a_sum_on_a_fine_grid(inversion, name):
     rho, weights = np.zeros(len(omega)), trapezoid_weights(omega)
     sample_layer(layer, parameters, problem.offset, omega, weights, rho)
     expected = KERNEL(inversion.equations.x[:, None], omega[1:]) @ (weights * rho)[1:]
-    rows = residuals_and_jacobian(problem)(parameters)[0] + problem.target
+    rows = residuals_and_jacobian(problem)(parameters)[0]
     fitted = inversion.equations.whitening.undo(inversion.table.basis @ rows)
     np.testing.assert_allclose(fitted, expected, atol=2e-4 * expected.max())
 

@@ -7,8 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.gauss_newton import Minimum, linearise_dense, minimise, move_dense, squared_norm
-from adsdl.engine.jit import kernel, portable
+from adsdl.engine.gauss_newton import (
+    Minimum,
+    linear_residuals,
+    linearise_dense,
+    minimise,
+    move_dense,
+    squared_norm,
+)
+from adsdl.engine.jit import ordered, portable
 from adsdl.spectral.auto.shapes import MAX_KNOTS
 from adsdl.spectral.auto.units import (
     CENTRE,
@@ -42,7 +49,7 @@ class Layer(NamedTuple):
     high: float
 
 
-@portable
+@ordered
 def _unit_at(layer: Layer, index: int, parameters: Array, offset: Array) -> tuple[Unit, float]:
     """A unit, and the slope of the bend that lets its onset reach zero within the prior."""
     quantities = np.empty(QUANTITIES)
@@ -75,6 +82,7 @@ class LayerProblem(NamedTuple):
     odd: bool
     target: Array
     offset: Array
+    moments: Array  # series @ moments is ∫ k ρ dω
     jacobian: Array
     tapes: Array  # (units, TAPE_ROWS + ORDER, nodes); the last rows hold T_k at each node
     panels: Indices  # (units, pieces), and last the number of nodes in use
@@ -85,11 +93,15 @@ class LayerProblem(NamedTuple):
         (units, _, size), pieces = layer.mixing.shape, len(edges) + MAX_KNOTS
         tapes = np.empty((units, TAPE_ROWS + ORDER, pieces * ORDER))
         space = (np.empty((len(target), size)), tapes, np.empty((units, pieces + 1), np.int64))
-        return cls(layer, series, edges, odd, target, np.zeros(size), *space)
+        return cls(
+            layer, series, edges, odd, target, np.zeros(size), np.empty(series.shape[1]), *space
+        )
 
     def evaluate(self, parameters: Array, residuals: Array) -> float:
         """Forward: r = Σ_units Σ_j mass_j k(ω_j) − target, through the moments Σ_j mass_j T_k."""
-        moments = np.zeros(self.series.shape[1])
+        moments = self.moments
+        for j in range(moments.size):
+            moments[j] = 0.0
         for index in range(len(self.tapes)):
             unit, _ = _unit_at(self.layer, index, parameters, self.offset)
             tape, panels = self.tapes[index], self.panels[index]
@@ -98,11 +110,7 @@ class LayerProblem(NamedTuple):
                 return math.inf
             _fill_polynomials(tape, nodes, self.odd)
             _add_moments(tape[MASS], tape, panels, moments)
-        for i in range(residuals.size):
-            total = -self.target[i]
-            for j in range(moments.size):
-                total += self.series[i, j] * moments[j]
-            residuals[i] = total
+        linear_residuals(self.series, moments, self.target, residuals)
         return squared_norm(parameters)
 
     def linearise(self, parameters: Array, gram: Array, drift: Array) -> None:
@@ -156,22 +164,15 @@ def _add_moments(values: Array, tape: Array, panels: Indices, moments: Array) ->
             moments[column + np.uint64(k)] += total
 
 
-@kernel
+@ordered
 def fit_layer(
-    problem: LayerProblem,
-    parameters: Array,
-    residuals: Array,
-    max_steps: int,
-    tolerance: float,
-    ceiling: float,
+    problem: LayerProblem, parameters: Array, max_steps: int, tolerance: float, ceiling: float
 ) -> Minimum:
-    """Fit `parameters` in place, and fill in their residuals."""
-    minimum = minimise(problem, parameters, residuals.size, max_steps, tolerance, True, ceiling)
-    problem.evaluate(parameters, residuals)
-    return minimum
+    """Fit `parameters` in place. The problem is left evaluated and linearised there."""
+    return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True, ceiling)
 
 
-@kernel
+@ordered
 def sample_layer(
     layer: Layer, parameters: Array, offset: Array, omega: Array, weights: Array, rho: Array
 ) -> None:

@@ -136,10 +136,7 @@ class Layers:
         parameters[: len(_SHARED)] = guess.onset, 0, 0
         log_prior = self.prior.of_kinds(guess.names)
         ceiling = 2 * (log_prior + self.prior.line_first - least_evidence)
-        residuals = np.empty(len(self.target))
-        minimum = fit_layer(
-            self.problem(layer), parameters, residuals, _FIT_STEPS, _TOLERANCE, ceiling
-        )
+        minimum = fit_layer(self.problem(layer), parameters, _FIT_STEPS, _TOLERANCE, ceiling)
 
         units = means + mixing @ parameters
         # Should a line become a peak, it starts as a narrow one.
@@ -177,8 +174,8 @@ class FittedLayer:
     def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum]:
         layers = self.layers
         problem = layers.problem(self.layer)._replace(target=layers.target + noise, offset=offset)
-        parameters, residuals = self.parameters - offset, np.empty(len(noise))
-        minimum = fit_layer(problem, parameters, residuals, _REFIT_STEPS, REFIT_TOLERANCE, math.inf)
+        parameters = self.parameters - offset
+        minimum = fit_layer(problem, parameters, _REFIT_STEPS, REFIT_TOLERANCE, math.inf)
         rho = np.zeros(len(layers.omega))
         sample_layer(self.layer, parameters, offset, layers.omega, layers.quadrature, rho)
-        return rho, residuals + problem.target, minimum
+        return rho, layers.series @ problem.moments, minimum

@@ -11,12 +11,13 @@ from adsdl.engine.elementwise import exp, softplus, tanh
 from adsdl.engine.gauss_newton import (
     NOT_FINITE,
     Minimum,
+    linear_residuals,
     linearise_dense,
     minimise,
     move_dense,
     squared_norm,
 )
-from adsdl.engine.jit import kernel
+from adsdl.engine.jit import ordered
 from adsdl.spectral.auto.averaging import REFIT_TOLERANCE
 from adsdl.spectral.inversion import Inversion
 
@@ -92,11 +93,7 @@ class SmoothProblem(NamedTuple):
         else:
             for j in range(z.size):
                 z[j] = softplus(z[j])
-        for i in range(residuals.size):
-            total = -self.target[i]
-            for j in range(z.size):
-                total += self.matrix[i, j] * z[j]
-            residuals[i] = total
+        linear_residuals(self.matrix, z, self.target, residuals)
         return squared_norm(parameters)
 
     def linearise(self, parameters: Array, gram: Array, drift: Array) -> None:
@@ -116,7 +113,7 @@ class SmoothProblem(NamedTuple):
         move_dense(self.jacobian, parameters, shrink, dual, moved)
 
 
-@kernel
+@ordered
 def fit_smooth(
     problem: SmoothProblem, parameters: Array, max_steps: int, tolerance: float
 ) -> Minimum:

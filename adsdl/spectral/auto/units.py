@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp, log
-from adsdl.engine.jit import portable
+from adsdl.engine.jit import ordered, portable
 from adsdl.spectral.auto.shapes import MAX_KNOTS, RESONANCE, THRESHOLD, log_shape, shape_knots
 from adsdl.spectral.table import GAUSS_POINTS, GAUSS_WEIGHTS, ORDER
 
@@ -42,7 +42,7 @@ class Unit(NamedTuple):
     high: float
 
 
-@portable
+@ordered
 def lay_nodes(unit: Unit, edges: Array, tape: Array, panels: Indices) -> int:
     """Put Gauss points and weights on the tape, note each piece's panel, and count the points."""
     knots = np.empty(MAX_KNOTS)
@@ -79,7 +79,7 @@ def lay_nodes(unit: Unit, edges: Array, tape: Array, panels: Indices) -> int:
     return pieces * ORDER
 
 
-@portable
+@ordered
 def unit_forward(unit: Unit, tape: Array, nodes: int) -> bool:
     """Turn the tape's quadrature weights into masses: mass_j = weight × w_j density_j / area.
 
@@ -110,13 +110,13 @@ def unit_forward(unit: Unit, tape: Array, nodes: int) -> bool:
         mass[j] *= unit.continuum[cell] + (place - cell) * (
             unit.continuum[cell + 1] - unit.continuum[cell]
         )
-    area = 0.0
     for j in range(nodes):  # Cut off before numbers turn subnormal, which is slow.
-        mass[j] *= exp(log_density[j]) if log_density[j] > -200 else 0.0
-        area += mass[j]
+        log_density[j] = exp(log_density[j]) if log_density[j] > -200 else 0.0
+    density = log_density
+    area = np.dot(mass[:nodes], density[:nodes]) if nodes else 0.0
     scale = math.exp(quantities[LOG_WEIGHT]) / area
     for j in range(nodes):
-        mass[j] *= scale
+        mass[j] *= scale * density[j]
     return 0 < area < math.inf
 
 
@@ -131,10 +131,7 @@ def unit_backward(unit: Unit, tape: Array, nodes: int, quantity: int, out: Array
         for j in range(nodes):
             out[j] = mass[j]
         return
-    mean = 0.0
-    for j in range(nodes):
-        mean += mass[j] * slope[j]
-    mean /= math.exp(unit.quantities[LOG_WEIGHT])
+    mean = np.dot(mass[:nodes], slope[:nodes]) / math.exp(unit.quantities[LOG_WEIGHT])
     for j in range(nodes):
         out[j] = mass[j] * (slope[j] - mean)
 
