@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -62,6 +63,16 @@ def portable(function: Function) -> Function:
     It compiles faster than a kernel, which needs a wrapper for calls from Python.
     """
     return cast(Function, register_jitable(**_ORDERED_OPTIONS)(function))
+
+
+def compiled_copy(function: Function, name: str) -> Function:
+    """A generic function compiled for one use, with cache files of its own.
+
+    A kernel that only called it would have all its callees optimised once more.
+    """
+    copy = FunctionType(function.__code__, function.__globals__, name, function.__defaults__)
+    copy.__qualname__ = name
+    return cast(Function, ordered(copy))
 
 
 def portable_methods(protocol: type) -> None:

@@ -10,7 +10,7 @@ from adsdl.engine.arrays import Array, as_positive
 from adsdl.engine.elementwise import exp
 from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES, Minimum, linear_residuals, minimise
-from adsdl.engine.jit import ordered
+from adsdl.engine.jit import compiled_copy
 from adsdl.spectral.grid import trapezoid_weights
 from adsdl.spectral.inversion import Inversion, Member, Posterior, Settings
 
@@ -58,9 +58,7 @@ class EntropyProblem(NamedTuple):
             moved[j] = parameters[j] + shrink * (moved[j] / self.stiffness[j] - parameters[j])
 
 
-@ordered
-def _maximise_entropy(problem: EntropyProblem, logarithm: Array, tolerance: float) -> Minimum:
-    return minimise(problem, logarithm, problem.target.size, 200, tolerance, False)
+_maximise_entropy = compiled_copy(minimise, "maximise_entropy")
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,9 @@ class MaxEnt:
             checkpoint()
             logarithm = start.copy()
             stiffened = problem._replace(stiffness=alpha * mass)
-            return logarithm, _maximise_entropy(stiffened, logarithm, tolerance)
+            return logarithm, _maximise_entropy(
+                stiffened, logarithm, len(matrix), 200, tolerance, False, np.inf
+            )
 
         # From an α so large that ρ is the default model, down a decade at a time.
         alphas = 100 * np.sum(matrix**2 / mass) * 0.1 ** np.arange(_DECADES)

@@ -23,7 +23,9 @@ def inversion():
 
 def residuals_and_jacobian(problem):
     def at(parameters):
-        fit_layer(problem, parameters, 0, 1.0, np.inf)  # No steps: it only linearises.
+        fit_layer(
+            problem, parameters, len(problem.target), 0, 1.0, True, np.inf
+        )  # No steps: it only linearises.
         return problem.series @ problem.moments, problem.jacobian.copy()
 
     return at
@@ -91,7 +93,7 @@ def test_jacobian_of_smooth_models(inversion, prior):
     problem = Mesh.of(inversion, prior.zoom).problem(prior)
 
     def at(parameters):
-        fit_smooth(problem, parameters, 0, 1.0)
+        fit_smooth(problem, parameters, len(problem.target), 0, 1.0, True, np.inf)
         return problem.matrix @ problem.values, problem.jacobian.copy()
 
     assert check_gradient(at, np.random.default_rng(2).normal(0, 0.5, len(problem.offset))) < 1e-6

@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import (
-    Minimum,
     linear_residuals,
     linearise_dense,
     minimise,
     move_dense,
     squared_norm,
 )
-from adsdl.engine.jit import ordered, portable
+from adsdl.engine.jit import compiled_copy, ordered, portable
 from adsdl.spectral.auto.shapes import MAX_KNOTS
 from adsdl.spectral.auto.units import (
     CENTRE,
@@ -164,12 +163,7 @@ def _add_moments(values: Array, tape: Array, panels: Indices, moments: Array) ->
             moments[column + np.uint64(k)] += total
 
 
-@ordered
-def fit_layer(
-    problem: LayerProblem, parameters: Array, max_steps: int, tolerance: float, ceiling: float
-) -> Minimum:
-    """Fit `parameters` in place. The problem is left evaluated and linearised there."""
-    return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True, ceiling)
+fit_layer = compiled_copy(minimise, "fit_layer")
 
 
 @ordered

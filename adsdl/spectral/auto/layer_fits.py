@@ -136,7 +136,9 @@ class Layers:
         parameters[: len(_SHARED)] = guess.onset, 0, 0
         log_prior = self.prior.of_kinds(guess.names)
         ceiling = 2 * (log_prior + self.prior.line_first - least_evidence)
-        minimum = fit_layer(self.problem(layer), parameters, _FIT_STEPS, _TOLERANCE, ceiling)
+        minimum = fit_layer(
+            self.problem(layer), parameters, len(self.target), _FIT_STEPS, _TOLERANCE, True, ceiling
+        )
 
         units = means + mixing @ parameters
         # Should a line become a peak, it starts as a narrow one.
@@ -175,7 +177,9 @@ class FittedLayer:
         layers = self.layers
         problem = layers.problem(self.layer)._replace(target=layers.target + noise, offset=offset)
         parameters = self.parameters - offset
-        minimum = fit_layer(problem, parameters, _REFIT_STEPS, REFIT_TOLERANCE, math.inf)
+        minimum = fit_layer(
+            problem, parameters, len(noise), _REFIT_STEPS, REFIT_TOLERANCE, True, math.inf
+        )
         rho = np.zeros(len(layers.omega))
         sample_layer(self.layer, parameters, offset, layers.omega, layers.quadrature, rho)
         return rho, layers.series @ problem.moments, minimum

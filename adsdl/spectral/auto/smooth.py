@@ -17,7 +17,7 @@ from adsdl.engine.gauss_newton import (
     move_dense,
     squared_norm,
 )
-from adsdl.engine.jit import ordered
+from adsdl.engine.jit import compiled_copy
 from adsdl.spectral.auto.averaging import REFIT_TOLERANCE
 from adsdl.spectral.inversion import Inversion
 
@@ -113,11 +113,7 @@ class SmoothProblem(NamedTuple):
         move_dense(self.jacobian, parameters, shrink, dual, moved)
 
 
-@ordered
-def fit_smooth(
-    problem: SmoothProblem, parameters: Array, max_steps: int, tolerance: float
-) -> Minimum:
-    return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True, math.inf)
+fit_smooth = compiled_copy(minimise, "fit_smooth")
 
 
 @dataclass(frozen=True)
@@ -175,7 +171,7 @@ class Mesh:
         parameters = np.zeros(len(problem.offset))
         if problem.hidden:  # With all weights zero, no hidden unit has a gradient.
             parameters[1:] = (rng.normal(size=(problem.hidden, 3)) * [0.1, 1, 0.5]).ravel()
-        minimum = fit_smooth(problem, parameters, 100, 0.03)
+        minimum = fit_smooth(problem, parameters, len(self.target), 100, 0.03, True, math.inf)
         evidence = -math.inf if minimum.status == NOT_FINITE else -0.5 * sum(minimum[:3])
         return FittedSmooth(
             self,
@@ -211,6 +207,8 @@ class FittedSmooth:
             values=old.values.copy(),
             jacobian=old.jacobian.copy(),
         )
-        minimum = fit_smooth(problem, self.parameters - offset, 40, REFIT_TOLERANCE)
+        minimum = fit_smooth(
+            problem, self.parameters - offset, len(noise), 40, REFIT_TOLERANCE, True, math.inf
+        )
         rho = np.interp(mesh.omega, mesh.nodes, mesh.envelope * problem.values)
         return rho * mesh.omega if mesh.odd else rho, mesh.matrix @ problem.values, minimum
