@@ -25,7 +25,15 @@ from adsdl.spectral.auto.models import Auto as Auto
 from adsdl.spectral.auto.models import Peaks as Peaks
 from adsdl.spectral.correlator import Correlator as Correlator
 from adsdl.spectral.maxent import MaxEnt as MaxEnt
+from adsdl.spectral.networks import NN as NN
+from adsdl.spectral.networks import P2P as P2P
+from adsdl.spectral.networks import List as List
+from adsdl.spectral.optimizers import Adam as Adam
+from adsdl.spectral.optimizers import GaussNewton as GaussNewton
+from adsdl.spectral.optimizers import Stage as Stage
 from adsdl.spectral.reading import read_correlator as read_correlator
 from adsdl.spectral.reconstruction import reconstruct as reconstruct
 from adsdl.spectral.reconstruction import reconstruct_many as reconstruct_many
+from adsdl.spectral.representation import Grid as Grid
+from adsdl.spectral.representation import Representation as Representation
 from adsdl.spectral.spectrum import Spectrum as Spectrum

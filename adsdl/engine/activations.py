@@ -76,3 +76,34 @@ def activation_backward(kind: int, values: Array, deltas: Array) -> None:
         _scale_all(int(SOFTPLUS), values, deltas)
     elif kind == EXP:
         _scale_all(int(EXP), values, deltas)
+
+
+@kernel
+def activation_with_slopes(kind: int, values: Array, slopes: Array) -> None:
+    """z ← σ(z), and σ′(z) into `slopes`. For softplus both come from one e^(−|z|)."""
+    if kind == SOFTPLUS:
+        for i in range(values.size):  # Two short loops overlap better than one long one.
+            slopes[i] = elementwise.exp(-abs(values[i]))
+        for i in range(values.size):
+            z, tail = values[i], slopes[i]
+            shared = 1.0 / ((1.0 + tail) * (2.0 + tail))  # one division for two quotients
+            logarithm = _twice_artanh(tail * (1.0 + tail) * shared)  # ln(1 + tail)
+            values[i] = (z if z > 0.0 else 0.0) + logarithm
+            slopes[i] = (1.0 if z > 0.0 else tail) * (2.0 + tail) * shared
+    else:
+        activation_forward(kind, values)
+        for i in range(values.size):
+            slopes[i] = 1.0
+        activation_backward(kind, values, slopes)
+
+
+@scalar
+def _twice_artanh(r: float) -> float:
+    """ln((1 + r)/(1 − r)) = 2 Σ r²ᵏ⁺¹/(2k + 1) for r ≤ 1/3, in four short chains."""
+    s = r * r
+    q = (s * s) * (s * s)
+    first = 2 / 1 + q * (2 / 9 + q * (2 / 17 + q * (2 / 25)))
+    second = 2 / 3 + q * (2 / 11 + q * (2 / 19 + q * (2 / 27)))
+    third = 2 / 5 + q * (2 / 13 + q * (2 / 21 + q * (2 / 29)))
+    fourth = 2 / 7 + q * (2 / 15 + q * (2 / 23 + q * (2 / 31)))
+    return r * (first + s * second + s * s * (third + s * fourth))

@@ -29,6 +29,18 @@ def adam_rates(learning_rate: float, step: int) -> tuple[float, float]:
 
 
 @scalar
+def adam_moments(
+    parameter: float, gradient: float, mean: float, square: float, weight_decay: float
+) -> tuple[float, float]:
+    """g ← g + λθ,  m ← β₁m + (1−β₁)g,  v ← β₂v + (1−β₂)g². Returns (m, v)."""
+    gradient += weight_decay * parameter
+    return (
+        BETA1 * mean + (1.0 - BETA1) * gradient,
+        BETA2 * square + (1.0 - BETA2) * gradient * gradient,
+    )
+
+
+@scalar
 def adam_update(
     parameter: float,
     gradient: float,
@@ -40,11 +52,9 @@ def adam_update(
 ) -> tuple[float, float, float]:
     """One parameter's new (θ, m, v). `rate` and `epsilon` come from `adam_rates`.
 
-    g ← g + λθ,  m ← β₁m + (1−β₁)g,  v ← β₂v + (1−β₂)g²,  θ ← θ − η′ m / (√v + ε′)
+    After `adam_moments`,  θ ← θ − η′ m / (√v + ε′).
     """
-    gradient += weight_decay * parameter
-    mean = BETA1 * mean + (1.0 - BETA1) * gradient
-    square = BETA2 * square + (1.0 - BETA2) * gradient * gradient
+    mean, square = adam_moments(parameter, gradient, mean, square, weight_decay)
     return parameter - rate * mean / (math.sqrt(square) + epsilon), mean, square
 
 

@@ -7,16 +7,19 @@ With Δ^[l] = ∂L/∂z^[l] for a^[l] = σ(z^[l]), backpropagation is
     Δ^[l] = (W^[l] Δ^[l+1]) ⊙ σ′(z^[l]),        ∂L/∂W^[l] = a^[l] Δ^[l+1]ᵀ.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from adsdl.engine.activations import ACTIVATIONS, activation_backward, activation_forward
-from adsdl.engine.adam import adam_update
+from adsdl.engine.activations import ACTIVATIONS, activation_backward, activation_forward, slope
+from adsdl.engine.adam import adam_moments
 from adsdl.engine.arrays import Array
-from adsdl.engine.jit import kernel
+from adsdl.engine.jit import inlined, kernel
+
+_BLOCK = 900  # weights updated at a time, so that they stay in the fastest cache
 
 
 class Dense(NamedTuple):
@@ -62,7 +65,7 @@ def xavier_weights(network: Dense, rng: np.random.Generator) -> Array:
     return np.concatenate(layers)
 
 
-@kernel
+@inlined
 def layer_matrix(network: Dense, flat: Array, layer: int) -> Array:
     """The part of a vector like the weights that belongs to W^[layer], as (inputs, outputs)."""
     rows = network.unit_starts[layer + 1] - network.unit_starts[layer]
@@ -70,13 +73,13 @@ def layer_matrix(network: Dense, flat: Array, layer: int) -> Array:
     return part.reshape(rows, network.sizes[layer + 1])
 
 
-@kernel
+@inlined
 def layer_inputs(network: Dense, layer: int) -> Array:
     """a^[layer], with its constant unit if there are biases."""
     return network.units[network.unit_starts[layer] : network.unit_starts[layer + 1]]
 
 
-@kernel
+@inlined
 def layer_rows(network: Dense, table: Array, layer: int) -> Array:
     """The rows of `units` or `deltas` that belong to a layer, without its constant unit."""
     return table[network.unit_starts[layer] : network.unit_starts[layer] + network.sizes[layer]]
@@ -149,6 +152,7 @@ def dense_backward_and_update(
     weights: Array,
     mean: Array,
     square: Array,
+    scratch: Array,
     first: int,
     rate: float,
     epsilon: float,
@@ -156,20 +160,42 @@ def dense_backward_and_update(
 ) -> None:
     """`dense_backward` and Adam in one pass over the weights, for a network on a single point.
 
-    There ∂L/∂Wᵢⱼ = aᵢ Δⱼ, which is cheaper to compute than to store.
+    There ∂L/∂Wᵢⱼ = aᵢ Δⱼ, which is cheaper to compute than to store. `scratch` is as long as
+    the weights.
     """
+    units, deltas, starts = network.units, network.deltas, network.unit_starts
     for layer in range(len(network.sizes) - 2, first - 1, -1):
-        inputs = layer_inputs(network, layer).ravel()
-        deltas = network.deltas[network.unit_starts[layer] :].ravel()
-        later = layer_rows(network, network.deltas, layer + 1).ravel()
-        w = layer_matrix(network, weights, layer)
-        m, v = layer_matrix(network, mean, layer), layer_matrix(network, square, layer)
-        for i in range(inputs.size):
-            unit, total = inputs[i], 0.0
-            for j in range(later.size):
-                total += w[i, j] * later[j]
-                w[i, j], m[i, j], v[i, j] = adam_update(
-                    w[i, j], unit * later[j], m[i, j], v[i, j], rate, epsilon, weight_decay
-                )
-            deltas[i] = total
-        activation_backward(network.activation, inputs, deltas)
+        # Unsigned offsets spare the test for a negative index, and the cost of making views.
+        outputs, later = np.uint64(network.sizes[layer + 1]), np.uint64(starts[layer + 1])
+        block, filled = np.uint64(network.weight_starts[layer]), np.uint64(0)
+        for i in range(starts[layer], starts[layer + 1]):
+            unit, total = units[i, 0], 0.0
+            for j in range(outputs):
+                k, delta = block + filled + j, deltas.flat[later + j]
+                total += weights[k] * delta
+                m, v = adam_moments(weights[k], unit * delta, mean[k], square[k], weight_decay)
+                mean[k], square[k], scratch[filled + j] = m, v, math.sqrt(v) + epsilon
+            deltas[i, 0] = total
+            filled += outputs
+            if filled >= _BLOCK or i + 1 == starts[layer + 1]:
+                _descend(weights, mean, scratch, block, filled, rate)
+                block, filled = block + filled, np.uint64(0)
+        if layer > first:
+            for i in range(starts[layer], starts[layer + 1]):
+                deltas[i, 0] *= slope(network.activation, units[i, 0])
+
+
+@inlined
+def _descend(
+    weights: Array, mean: Array, roots: Array, start: np.uint64, count: np.uint64, rate: float
+) -> None:
+    """θ ← θ − η′ m / root. Division is the slow part, so two weights share one: 1/a = b/(ab)."""
+    half = count // np.uint64(2)
+    for i in range(half):
+        low, high = start + i, start + half + i
+        shared = rate / (roots[i] * roots[half + i])
+        steps = mean[low] * roots[half + i] * shared, mean[high] * roots[i] * shared
+        weights[low] -= steps[0]
+        weights[high] -= steps[1]
+    for i in range(half + half, count):
+        weights[start + i] -= rate * mean[start + i] / roots[i]

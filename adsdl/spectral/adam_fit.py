@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from adsdl.engine.activations import activation_backward, activation_forward
+from adsdl.engine.activations import activation_with_slopes
 from adsdl.engine.adam import adam_rates, adam_step
 from adsdl.engine.arrays import Array
 from adsdl.engine.dense import Dense, dense_backward, dense_backward_and_update, dense_forward
@@ -19,7 +19,7 @@ from adsdl.spectral.laplace import deviations
 from adsdl.spectral.losses import LARGEST_OMEGA, Loss, loss_and_gradient, output_gain, rescaled_loss
 from adsdl.spectral.member_fit import MemberFit, Task
 from adsdl.spectral.network_priors import problem_around, with_weight_prior
-from adsdl.spectral.networks import P2P, is_built_in
+from adsdl.spectral.networks import Network, is_built_in
 from adsdl.spectral.optimizers import Adam, Stage
 from adsdl.spectral.own_representation import Outputs
 from adsdl.spectral.representation import Grid
@@ -69,11 +69,20 @@ class Training:
             position = LARGEST_OMEGA * grid.omega / np.abs(grid.omega).max()
             grid = replace(grid, position=position, envelope=gain * grid.envelope)
         loss = rescaled_loss(optimizer.loss, inversion, task.data, gain)
-        return cls(task, loss, optimizer.stages(isinstance(task.representation, P2P)), gain, grid)
+        return cls(task, loss, optimizer.stages(task.name), gain, grid)
 
     @property
     def outputs(self) -> Outputs:
         return Outputs(self.task.representation, self.grid, self.gain * self.task.grid.envelope)
+
+    @property
+    def network(self) -> Network:
+        """The representation, if it is a built-in one."""
+        return cast(Network, self.task.representation)
+
+    def layers(self) -> Dense:
+        """Fresh working memory for `network`."""
+        return self.network.layers(self.grid.position, len(self.grid.omega))
 
     def start(self, member: int) -> Array:
         """A member's first parameters."""
@@ -99,13 +108,12 @@ def fit_by_adam(training: Training, member: int) -> MemberFit:
 
 def train(training: Training, parameters: Array) -> int:
     """Run the schedule on `parameters`, in place. Returns the steps made before any NaN."""
-    model, grid = training.task.representation, training.grid
+    model = training.task.representation
     loss = training.loss._replace(
         rows=training.loss.rows.copy(), misses=training.loss.misses.copy()
     )
     if is_built_in(model):
-        layers = model.layers(grid.position, len(grid.omega))
-        advance = partial(_advance_network, layers, model.output_kind)
+        advance = partial(_advance_network, training.layers(), model.output_kind)
     else:
         advance = partial(_advance_own, training.outputs)
     total = 0
@@ -130,17 +138,21 @@ def _advance_network(
 ) -> int:
     first = len(network.sizes) - 2 if chunk.last_layer_only else 0
     start, gradient = network.weight_starts[first], np.empty(weights.size)
+    slopes = np.empty(network.outputs.size)
     for made in range(chunk.steps):
         dense_forward(network, weights, first if made else 0)
-        activation_forward(output, network.outputs)
+        activation_with_slopes(output, network.outputs, slopes)
         value = loss_and_gradient(loss, network.outputs, chunk.smoothness, network.output_deltas)
-        if not math.isfinite(value):
+        if not abs(value) < math.inf:
             return made
-        activation_backward(output, network.outputs, network.output_deltas)
+        for j in range(slopes.size):
+            network.output_deltas[j] *= slopes[j]
         step, decay = chunk.done + made + 1, chunk.weight_decay
         if network.units.shape[1] == 1:
             rate, epsilon = adam_rates(chunk.learning_rate, step)
-            dense_backward_and_update(network, weights, mean, square, first, rate, epsilon, decay)
+            dense_backward_and_update(
+                network, weights, mean, square, gradient, first, rate, epsilon, decay
+            )
         else:
             dense_backward(network, weights, gradient, first)
             trained, moments = weights[start:], (mean[start:], square[start:])

@@ -56,7 +56,7 @@ def _fit_network(
         rng = member_stream(task.seed, member, 0)
         problem = network_problem(network, task.data, task.grid.position, member, widening, rng)
         parameters = np.zeros_like(problem.centre)
-        minimum = _minimise(problem, parameters, optimizer.max_steps, optimizer.tolerance)
+        minimum = minimise_network(problem, parameters, optimizer.max_steps, optimizer.tolerance)
         if fits and not _cost(minimum) < _cost(fits[-1][2]):
             break
         fits = [(problem, parameters, minimum)]
@@ -66,7 +66,8 @@ def _fit_network(
 
 
 @kernel
-def _minimise(problem: Any, parameters: Array, max_steps: int, tolerance: float) -> Minimum:
+def minimise_network(problem: Any, parameters: Array, max_steps: int, tolerance: float) -> Minimum:
+    """`minimise`, compiled, so that members run on threads."""
     return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True)
 
 

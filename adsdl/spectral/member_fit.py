@@ -8,6 +8,7 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES
 from adsdl.spectral.inversion import GridProblem
+from adsdl.spectral.networks import is_built_in
 from adsdl.spectral.representation import Grid, Representation
 
 
@@ -20,6 +21,11 @@ class Task:
     grid: Grid
     seed: int
     deviations: int  # how many each member draws
+
+    @property
+    def name(self) -> str:
+        model = self.representation
+        return model.name if is_built_in(model) else type(model).__name__
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from adsdl.spectral.networks import P2P, List, Network
 from adsdl.spectral.smooth_prior import EXTRA_INPUTS, smooth_prior
 
 # Members take these in turn: the correlation length, in `Grid.position`, and the size of z.
-_SMOOTH_PRIORS = ((0.8, 12.0), (0.4, 3.0), (2.0, 30.0), (0.4, 8.0), (0.8, 4.0), (0.15, 3.0))
+_SMOOTH_PRIORS = ((0.8, 12.0), (0.1, 1.2), (0.15, 1.5), (0.1, 2.0))
 # For NN-P2P: the width of the first layer's weights, and the size of z.
-_POINTWISE_PRIORS = ((4.0, 8.0), (2.0, 16.0), (6.0, 4.0))
+_POINTWISE_PRIORS = ((4.0, 8.0), (8.0, 3.0), (16.0, 1.5), (8.0, 1.5))
 _POINTWISE_WIDTH, _POINTWISE_DEPTH = 16, 3
 _SOFTPLUS_OF_ONE = float(np.log(np.e - 1))
 
@@ -58,7 +58,7 @@ def network_problem(
         return _vector_problem(network, data, position, length, widening * size, shift, rng)
     first, size = _in_turn(_POINTWISE_PRIORS, member, rng)
     layers = network.layers(position, len(position))
-    centre, widths = _layer_priors(layers, first, widening * size, rng)
+    centre, widths = _layer_priors(layers, widening**0.5 * first, widening**0.5 * size, rng)
     return PointProblem(
         data.matrix,
         data.target,

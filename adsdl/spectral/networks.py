@@ -30,7 +30,8 @@ class Network:
     def __post_init__(self) -> None:
         settings = vars(self)
         for name, least, most in (("width", 1, _MAX_WIDTH), ("depth", 0, _MAX_DEPTH)):
-            if settings.get(name) is not None:
+            is_open = settings.get(name) is None and getattr(type(self), name, None) is None
+            if not is_open:
                 settings[name] = as_count(name, settings[name], least=least, most=most)
         for name, known in (("activation", HIDDEN_ACTIVATIONS), ("output", (None, *OUTPUTS))):
             if name in settings and settings[name] not in known:

@@ -63,11 +63,12 @@ class Stage:
         )
 
 
-_AUTHORS = (
-    *(Stage(5_000, 1e-3, 1e-2, 1e-3), Stage(5_000, 1e-3, 1e-8, 1e-4)) * 4,
-    Stage(25_000, 1e-4, 1e-8, last_layer_only=True),
-)
-_AUTHORS_POINTWISE = (Stage(40_000), Stage(250_000, 1e-4, last_layer_only=True))
+_ALTERNATING = (Stage(5_000, 1e-3, 1e-2, 1e-3), Stage(5_000, 1e-3, 1e-8, 1e-4)) * 4
+_AUTHORS = {
+    "List": (*_ALTERNATING, Stage(250_000, 1e-4, 1e-8, last_layer_only=True)),
+    "NN": (*_ALTERNATING, Stage(25_000, 1e-4, 1e-8, last_layer_only=True)),
+    "NN-P2P": (Stage(40_000), Stage(250_000, 1e-4, last_layer_only=True)),
+}
 _PRINTED = (
     *(Stage(5_000, 1e-3, 1e-4, smoothness) for smoothness in (1e-2, 1e-3, 1e-4, 1e-5)),
     Stage(45_000, 1e-3, 1e-4),
@@ -113,9 +114,9 @@ class Adam:
         """Whether the loss uses the errors of the data."""
         return self.loss == "chi2"
 
-    def stages(self, pointwise: bool) -> tuple[Stage, ...]:
-        """The schedule in full. The authors train NN-P2P, which is `pointwise`, differently."""
-        named = {"authors": _AUTHORS_POINTWISE if pointwise else _AUTHORS, "printed": _PRINTED}
+    def stages(self, name: str) -> tuple[Stage, ...]:
+        """The schedule in full, for the representation called `name`. A user's own gets NN's."""
+        named = {"authors": _AUTHORS.get(name, _AUTHORS["NN"]), "printed": _PRINTED}
         stages = named[self.schedule] if isinstance(self.schedule, str) else self.schedule
         ends = np.cumsum([0, *(stage.steps for stage in stages)])
         lengths = np.diff(np.ceil(ends * (self.steps or ends[-1]) / ends[-1]).astype(int))

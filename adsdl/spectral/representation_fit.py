@@ -17,9 +17,9 @@ from adsdl.spectral.networks import is_built_in
 from adsdl.spectral.optimizers import Adam, GaussNewton
 from adsdl.spectral.representation import Grid, Representation
 
-_MEMBERS = {GaussNewton: 6, Adam: 1}
+_MEMBERS = {GaussNewton: 12, Adam: 1}
 _DRAW_PAIRS = 200
-_TEMPERING = 2.0  # Laplace's evidence is rough, so members are weighted by its square root.
+_TEMPERING = 4.0  # Laplace's evidence is rough, so members are weighted by its fourth root.
 
 
 def fit_representation(representation: Any, inversion: Inversion, settings: Settings) -> Posterior:
@@ -40,7 +40,7 @@ def fit_representation(representation: Any, inversion: Inversion, settings: Sett
     else:
         from adsdl.spectral.adam_cuda import fit_on_gpu
 
-        fits = fit_on_gpu(Training.of(task, optimizer, inversion), members)
+        fits = fit_on_gpu(Training.of(task, optimizer, inversion), members, settings.threads)
     return _pooled(task, fits)
 
 
@@ -66,8 +66,7 @@ def _check(representation: Any, optimizer: Any, settings: Settings) -> None:
 
 
 def _pooled(task: Task, fits: Sequence[MemberFit]) -> Posterior:
-    data, model = task.data, task.representation
-    name = model.name if is_built_in(model) else type(model).__name__
+    data, name = task.data, task.name
     values = np.array([fit.values for fit in fits])
     costs = np.array([fit.cost for fit in fits])
     with np.errstate(all="ignore"):
