@@ -26,6 +26,7 @@ _RESTARTS, _DOUBTFUL = (
     0.1,
 )  # further starts of a formula whose first fit is less probable than this
 _IMPROBABLE = 1e-3
+_ADVICE = "Check the spins, levels, units and errors."
 _UNSEEN_LEVELS = 5  # above the fitted ones, that `z_max` leaves room for
 
 
@@ -103,7 +104,10 @@ def _measurements(towers: Sequence[Tower], mass_floor: float) -> Measurements:
     if not isinstance(mass_floor, numbers.Real) or not 0 <= float(mass_floor) < 1:
         raise ValueError(f"mass_floor must be a fraction from 0 to below 1, not {mass_floor!r}.")
     data = Measurements.of(towers, float(mass_floor))
-    if not data.errors.all():
+    if mass_floor == 0 and any(
+        tower.errors is None or (tower.decay_constants is not None and tower.decay_errors is None)
+        for tower in towers
+    ):
         raise ValueError("mass_floor is 0 and a tower has no errors; give errors, or a floor.")
     as_count("the highest level", int(data.levels.max()), least=0, most=MAX_FITTED_LEVEL)
     as_count("the number of measured values", len(data.values), most=MAX_POINTS)
@@ -129,20 +133,27 @@ def _complaints(towers: Sequence[Tower], data: Measurements, best: Best, free: i
         named = [first, *(i for i in others if abs(sigmas[i]) > 3)]
         return ", then ".join(f"{data.describe(i, towers)} at {abs(sigmas[i]):.1f}σ" for i in named)
 
-    complaints = []
     if chdtrc(max(1, points - free), chi2 := residuals @ residuals) < _IMPROBABLE:
-        cause = (
-            "the model cannot describe the towers" if free else "the towers contradict each other"
-        )
-        complaints.append(
-            f"χ² is {chi2:.4g} for {points} points: {cause}. The worst is {worst(residuals)}. "
-            "Check the spins, levels and errors."
-        )
-    elif chdtrc(points, best.evidence.tension) < _IMPROBABLE:
-        complaints.append(
-            "The towers fit only with a geometry that the prior all but rules out. The worst is "
-            f"{worst(best.evidence.surprises())}. Check the spins, levels and errors."
-        )
-    if best.status != CONVERGED and not complaints:
-        complaints.append("The fit did not converge, so its errors are unreliable.")
-    return complaints
+        cause = "no one smooth geometry was found, so the data may contradict each other"
+        cause = f"χ² is {chi2:.4g} for {points} points: {'the model fails' if free else cause}"
+        return [f"{cause}. The worst is {worst(residuals)}. {_ADVICE}"]
+    if chdtrc(points, best.evidence.tension) < _IMPROBABLE:
+        cause = "The data fit only with a geometry that the prior all but rules out"
+        return [f"{cause}. The worst is {worst(best.evidence.surprises())}. {_ADVICE}"]
+    if not free and (inversions := _inversions(data)).max() > 3:
+        cause = "The towers contradict each other: a level is lighter than that of a lower spin"
+        return [f"{cause}. The worst is {worst(inversions)}. {_ADVICE}"]
+    if best.status != CONVERGED:
+        return ["The fit did not converge, so its errors are unreliable. Try a larger mass_floor."]
+    return []
+
+
+def _inversions(data: Measurements) -> Array:
+    """By how many σ each mass lies below that of a lower spin at its level or under; else zero.
+
+    A free A can fit such masses, with a second well that no meson has.
+    """
+    masses = np.where(data.is_decay, np.nan, data.values)
+    sigmas = (masses - masses[:, None]) / np.hypot(data.errors, data.errors[:, None])
+    should_be_lighter = (data.spins < data.spins[:, None]) & (data.levels <= data.levels[:, None])
+    return np.max(sigmas, axis=1, where=should_be_lighter & np.isfinite(sigmas), initial=0.0)

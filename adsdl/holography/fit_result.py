@@ -14,7 +14,7 @@ from adsdl.engine.blas import single_threaded_blas
 from adsdl.holography import fit_figures
 from adsdl.holography.galerkin import levels_forward
 from adsdl.holography.geometry import Geometry
-from adsdl.holography.misfit import Measurements, SpinLevels, dense_mesh
+from adsdl.holography.misfit import FINEST_ERROR, Measurements, SpinLevels, dense_mesh
 from adsdl.holography.parametric_model import Neighbours
 from adsdl.holography.smooth_model import SCALES, SmoothModel
 from adsdl.holography.solver import Solution
@@ -217,6 +217,8 @@ class GeometryFit(Saveable):
         bare_decays = [t.decay_constants is not None for t in self.towers if t.decay_errors is None]
         if len(given) < len(self.towers) or any(bare_decays):
             notes.append(f"values without errors were given an error of {floor}.")
+        if (self.measured.errors <= FINEST_ERROR * self.measured.values).any():
+            notes.append(f"relative errors were raised to {FINEST_ERROR:g}, the fit's limit.")
         return notes
 
     def __repr__(self) -> str:

@@ -17,14 +17,14 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dsygvd
+from scipy.linalg.lapack import dsygvd, dsygvx
 from scipy.special import eval_jacobi, roots_legendre
 
 from adsdl.engine.arrays import Array
 
 G5 = 2 * np.pi  # the five-dimensional gauge coupling, for three colours
 
-_DENSE_SIZE = 260  # above this many unknowns, sparse matrices are faster
+_DENSE_SIZE = 420  # above this many unknowns, sparse matrices are faster
 
 
 def shapes(t: Array, degree: int, spin: int | None = None) -> tuple[Array, Array]:
@@ -152,10 +152,11 @@ def levels_forward(mesh: Mesh, b: Array, count: int, ceiling: float = np.inf) ->
     stiffness, overlap = slopes @ slopes.T, values @ values.T
     shift = (np.pi / float(mesh.edges[-1])) ** 2
     if mesh.dense:
-        inverses, vectors = _all_eigenpairs(stiffness, overlap, shift)
+        kept = mesh.size if ceiling == np.inf else min(count, mesh.size)
+        inverses, vectors = _dense_eigenpairs(stiffness, overlap, shift, kept)
         count = min(count, int(np.count_nonzero(inverses > 1 / (ceiling**2 + shift))))
     else:
-        inverses, vectors = _lowest_eigenpairs(stiffness, overlap, shift, count, ceiling)
+        inverses, vectors = _sparse_eigenpairs(stiffness, overlap, shift, count, ceiling)
         count = len(inverses)
     lowest = vectors[:count] / np.sqrt(inverses[:count, None])
     phi, slope = lowest @ values, lowest @ slopes
@@ -184,7 +185,7 @@ def masses_backward(levels: Levels) -> Array:
 
 
 def decay_constants_backward(levels: Levels) -> Array:
-    """∂f/∂b, levels by nodes, on a dense mesh.
+    """∂f/∂b, levels by nodes. It needs every eigenvector: a dense mesh, and no ceiling.
 
     F does feel the change of its vector. First-order perturbation theory gives that as a sum over
     all other levels k, which is taken once, in the adjoint y = Σ φₖ F[φₖ] / (m² − mₖ²):
@@ -213,21 +214,29 @@ def _probe(mesh: Mesh, b: Array, mass: float) -> tuple[Array, Array]:
     return root * inside, root * mesh.z * (-4 / reach**2)
 
 
-def _all_eigenpairs(stiffness: Array, overlap: Array, shift: float) -> tuple[Array, Array]:
-    """Solve M x = μ (K + shift M) x, with xᵀ M x = μ, largest μ first.
+def _dense_eigenpairs(
+    stiffness: Array, overlap: Array, shift: float, count: int
+) -> tuple[Array, Array]:
+    """The `count` largest μ of M x = μ (K + shift M) x, largest first, with xᵀ M x = μ.
 
     In this inverted form, the huge levels of a tiny element cannot swamp the low ones.
     """
-    inverses, vectors, failed = dsygvd(overlap, stiffness + shift * overlap)
+    size, shifted = len(overlap), stiffness + shift * overlap
+    if count == size:
+        inverses, vectors, failed = dsygvd(overlap, shifted)
+    else:
+        inverses, vectors, *_, failed = dsygvx(
+            overlap, shifted, range="I", il=size - count + 1, iu=size
+        )
     if failed:
         raise np.linalg.LinAlgError("The background varies too fast for its mesh.")
-    return inverses[::-1], vectors.T[::-1].copy()
+    return inverses[:count][::-1], vectors.T[::-1].copy()
 
 
-def _lowest_eigenpairs(
+def _sparse_eigenpairs(
     stiffness: Any, overlap: Any, shift: float, count: int, ceiling: float
 ) -> tuple[Array, Array]:
-    """As `_all_eigenpairs`, for the few levels wanted of a large sparse problem."""
+    """As `_dense_eigenpairs`, for the few levels wanted of a large sparse problem."""
     from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
     def factors(matrix: Any) -> Any:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from adsdl.engine.arrays import as_array, as_count, as_positive
 from adsdl.engine.blas import single_threaded_blas
-from adsdl.holography.curves import Function, Quadratic, Series, SlopeTable, UserFunction, Warp
+from adsdl.holography.curves import Function, Quadratic, Series, UserFunction, Warp
 from adsdl.holography.geometry_figures import plot_geometry
 from adsdl.holography.modes import Modes
 from adsdl.holography.solver import Solution, checked_accuracy, not_finite, solve
@@ -72,20 +72,12 @@ class Geometry(Saveable):
         if z_max is None:
             vars(self).update(z_max=self.extent(spin=1, count=10))
 
-    @classmethod
-    def from_slopes(cls, z: ArrayLike, b_prime: ArrayLike, spin: int = 1) -> Geometry:
-        """The geometry with pure AdS warp whose B′ for `spin` is given on a grid.
-
-        Φ′ = B′ − (2S−1)/z runs straight from point to point, starting from Φ′(0) = 0. Past the last
-        point B′ stays constant, so levels above half that value are not bound.
-        """
-        z, b_prime = as_array("z", z), as_array("b_prime", b_prime)
-        if z.shape != b_prime.shape or not z.size or (np.diff(z, prepend=0.0) <= 0).any():
-            raise ValueError(
-                f"z must rise from above zero, with one point for each of the {b_prime.size} "
-                f"values of b_prime, but is {z}."
-            )
-        return cls(SlopeTable(z, b_prime, as_spin(spin)))
+    def varied(self, dilaton: Function | None, warp: Function | None, z_max: float) -> Geometry:
+        """Another member of this geometry's family, without the cost of checking it again."""
+        other = object.__new__(Geometry)
+        changes = {"dilaton": dilaton, "warp": warp, "z_max": as_positive("z_max", z_max)}
+        vars(other).update(vars(self), **{k: v for k, v in changes.items() if v is not None})
+        return other
 
     @property
     def wall(self) -> float | None:

@@ -22,6 +22,10 @@ from adsdl.holography.tower import Tower
 _QUICK_DECAY = 11.0  # e-folds to the end of a quick mesh; the box then costs e^(−22)
 _MAX_UNKNOWNS = 2500
 
+FINEST_ERROR = (
+    1e-6  # relative; the fit squares its ratio to the prior, which must stay above rounding
+)
+
 
 class Measurements(NamedTuple):
     """One entry for each measured number: tower by tower, masses and then decay constants."""
@@ -42,8 +46,9 @@ class Measurements(NamedTuple):
             for is_decay, (values, errors) in zip((False, True), kinds, strict=True):
                 if values is None:
                     continue
-                floor = mass_floor * values
-                errors = floor if errors is None else errors if is_decay else np.fmax(errors, floor)
+                floor = mass_floor if errors is None or not is_decay else 0.0
+                least = max(floor, FINEST_ERROR) * values
+                errors = least if errors is None else np.fmax(errors, least)
                 columns = zip(values, errors, tower.levels, strict=True)
                 rows += [(v, e, tower.spin, n, is_decay, index) for v, e, n in columns if v > 0]
         return cls(*(np.array(column) for column in zip(*rows, strict=True)))
@@ -140,8 +145,12 @@ class Misfit:
 
 def quick_mesh(geometry: Geometry, spin: int, count: int) -> Mesh:
     """One element of high degree: the fewest unknowns for a smooth, confining background."""
+    if geometry.wall:
+        raise ValueError("A quick mesh needs an open geometry.")
     survey = Survey(geometry.regular_part(spin), spin, None)
-    mass, _ = survey.ceiling(count + 0.5)
+    mass, at_threshold = survey.ceiling(count + 0.5)
+    if at_threshold:
+        raise ValueError("A quick mesh needs a geometry that confines.")
     reach = survey.reach(mass, _QUICK_DECAY)
     # A heavy tower's mass is far above its wave number, and its structure sits close to z = 0.
     degree = 24 + max(2 * count - 3, 3 * count - 9) + (10 if mass * reach > 30 + 4 * count else 0)

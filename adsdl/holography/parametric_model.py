@@ -59,6 +59,10 @@ class ParametricModel:
             raise ValueError(f"z_max names the parameter {model.z_max!r}; add it to priors.")
         if unused := [name for name in self.names if name not in used]:
             raise ValueError(f"priors has {unused}, which neither dilaton, warp nor z_max takes.")
+        if model.z_max is None and model.boundary not in (None, "open"):
+            raise ValueError(f"boundary={model.boundary!r} needs a wall; give z_max too.")
+        boundary = "open" if model.z_max is None else model.boundary
+        self.at_means = Geometry(*self._ingredients(0 * self.means, np.finfo(float).max), boundary)
 
     def _arguments(self, role: str) -> list[str]:
         function = getattr(self.model, role)
@@ -85,16 +89,18 @@ class ParametricModel:
 
     def geometry(self, parameters: Array, z_max: float) -> Geometry:
         """`z_max` serves if the model has no wall."""
+        return self.at_means.varied(*self._ingredients(parameters, z_max))
+
+    def _ingredients(self, parameters: Array, z_max: float) -> tuple[Any, Any, float]:
+        """The dilaton, the warp and `z_max`."""
         model, values = self.model, self.values(parameters)
 
         def bound(role: str) -> Function | None:
             function, given = getattr(model, role), {k: values[k] for k in self.takes[role]}
             return function and UserFunction(role, lambda z: function(z, **given))
 
-        if model.z_max is None:
-            return Geometry(bound("dilaton"), bound("warp"), z_max, model.boundary or "open")
         wall = values[model.z_max] if isinstance(model.z_max, str) else model.z_max
-        return Geometry(bound("dilaton"), bound("warp"), wall, model.boundary)
+        return bound("dilaton"), bound("warp"), z_max if wall is None else wall
 
     def sampler(self, z: Array, spin: float, wall: float | None) -> "ParametricSampler":
         return ParametricSampler(self, z, spin, wall)

@@ -88,8 +88,8 @@ def _columns(table: Table) -> tuple[dict[str, int], dict[str, str]]:
         counts_from_one = "levels" in index and table.numbers[:, index["levels"]].min() == 1
         if counts_from_one and "level" not in header[index["levels"]].lower():
             raise table.error(
-                f"its column {header[index['levels']]!r} starts at 1, but the ground state is level "
-                "0. Renumber it, or name it level if the ground state is really missing."
+                f"its column {header[index['levels']]!r} starts at 1, but the ground state is "
+                "level 0. Renumber it, or name it level if the ground state is really missing."
             )
         found = {role: re.search("[kmgt]ev", header[index[role]].lower()) for role in index}
         return index, {role: match[0] for role, match in found.items() if match}

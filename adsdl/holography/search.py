@@ -1,4 +1,4 @@
-"""Gauss-Newton on a geometry, in rounds: each lays out meshes, fits, and weighs the priors anew."""
+"""Gauss-Newton on a geometry, in rounds: fit on fixed meshes, then check on converged ones."""
 
 from typing import NamedTuple
 
@@ -7,16 +7,17 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import CONVERGED, NOT_FINITE, OUT_OF_STEPS, LeastSquares, minimise
 from adsdl.holography.evidence import Evidence, Prior
+from adsdl.holography.galerkin import Mesh
 from adsdl.holography.geometry import Geometry
 from adsdl.holography.misfit import Measurements, Misfit, dense_mesh, quick_mesh
 from adsdl.holography.parametric_model import ParametricModel
 from adsdl.holography.smooth_model import SmoothModel
 from adsdl.holography.solver import Solution
 
-_ROUNDS, _SETTLING_ROUNDS = 8, 2  # in all, and of those spent on the prior's scales
-_STEPS, _TOLERANCE, _QUICK_TOLERANCE = 60, 1e-3, 0.05
+_ROUNDS, _STEPS = 6, 60
+_ROUGH_TOLERANCE, _QUICK_TOLERANCE, _TOLERANCE = 0.5, 0.05, 1e-3  # gains in χ² too small to go on
+_ROUGH_ERROR = 1e-3  # relative
 _HOPELESS = 100.0  # χ² a point beyond which finer meshes would only cost time
-_MESH_TOLERANCE = 1e-8  # for the solver's refinement; the levels come out far better
 _AGREEMENT = 0.02  # in σ, between the levels on the fit's mesh and the converged ones
 
 
@@ -34,36 +35,73 @@ class Search:
     """Fits `model` to `data`, with the prior that the evidence favours."""
 
     def __init__(self, model: SmoothModel | ParametricModel, data: Measurements) -> None:
-        self.model, self.data = model, data
+        self.model, self.data, self.is_smooth = model, data, isinstance(model, SmoothModel)
         self.variances, self.log_weights, self.scales = model.priors()
+        # The levels come out to about 30 times the solver's tolerance, far inside their errors.
+        self.mesh_tolerance = min(1e-8, 1e-5 * float((data.errors / data.values).min()))
 
     def run(self, start: Array) -> Best:
         """Search from `start`, in standard deviations of the prior."""
         prior = Prior(0 * start, np.sqrt(np.exp(self.log_weights) @ self.variances))
         parameters = prior.unscaled(start)
-        quick = isinstance(self.model, SmoothModel)
-        misfit = self._quick_misfit(parameters) if quick else self._solve(parameters)[1]
-        for round_ in range(_ROUNDS):
-            settling = quick and round_ < _SETTLING_ROUNDS
-            tolerance = (10 if settling else 1) * _QUICK_TOLERANCE if quick else _TOLERANCE
-            parameters, status = _descend(misfit, parameters, prior, tolerance, round_ == 0)
-            residuals, jacobian = misfit.last_residuals, misfit.last_jacobian
-            evidence = Evidence(jacobian, residuals, parameters, self.variances, self.log_weights)
-            if settling:
-                prior = evidence.equivalent_prior()
-                if round_ == 0:
-                    misfit = self._quick_misfit(parameters)
-                continue
+        if quick := self._suits_quick_mesh(parameters):
+            try:
+                parameters, prior, misfit = self._approach(parameters, prior)
+            except ValueError:  # A formula wandered to where it no longer confines.
+                quick = False
+        if not quick:
+            _, misfit = self._solve(parameters)
+        for _ in range(_ROUNDS):
+            tolerance = _QUICK_TOLERANCE if quick and self.is_smooth else _TOLERANCE
+            parameters, status = _descend(misfit, parameters, prior, tolerance)
+            residuals, evidence = misfit.last_residuals, self._weigh(misfit, parameters)
             fitted, misfit = self._solve(parameters)
             exact = (fitted - self.data.values) / self.data.errors
             # In a fit that fails by far, a share of its residuals is agreement enough.
             agreed = np.abs(exact - residuals).max() < _AGREEMENT + 1e-3 * np.abs(exact).max()
-            hopeless = quick and residuals @ residuals > _HOPELESS * len(residuals)
+            hopeless = (
+                quick and self.is_smooth and residuals @ residuals > _HOPELESS * len(residuals)
+            )
             if hopeless or (agreed and (status == CONVERGED or not quick)):
                 break
             quick = False
         cost = float(exact @ exact + np.sum(prior.scaled(parameters) ** 2))
         return Best(parameters, evidence, fitted, cost, status if agreed else OUT_OF_STEPS)
+
+    def _suits_quick_mesh(self, parameters: Array) -> bool:
+        """The smooth model does. A formula does if it confines, and a finer mesh agrees."""
+        if self.is_smooth:
+            return True
+        geometry = self.geometry(parameters)
+        try:
+            meshes = {spin: quick_mesh(geometry, spin, n) for spin, n in self.data.counts().items()}
+        except ValueError:
+            return False
+        finer = {
+            spin: Mesh(mesh.edges, mesh.degree + 9, spin, dense=True)
+            for spin, mesh in meshes.items()
+        }
+        coarse, fine = (
+            Misfit(self.model, self.data, of, None).residuals(parameters) for of in (meshes, finer)
+        )
+        return bool(np.abs(coarse - fine).max() < _AGREEMENT)
+
+    def _approach(self, parameters: Array, prior: Prior) -> tuple[Array, Prior, Misfit]:
+        """Fit roughly on quick meshes, and let the evidence there choose the prior; twice.
+
+        Tiny errors make a narrow, curved valley, which is quicker to follow when widened.
+        """
+        weights = np.minimum(1.0, self.data.errors / (_ROUGH_ERROR * self.data.values))
+        for _ in range(2):
+            misfit = self._quick_misfit(parameters)
+            parameters, _ = _descend(misfit, parameters, prior, _ROUGH_TOLERANCE, weights)
+            if self.is_smooth:
+                prior = self._weigh(misfit, parameters).equivalent_prior()
+        return parameters, prior, misfit
+
+    def _weigh(self, misfit: Misfit, parameters: Array) -> Evidence:
+        jacobian, residuals = misfit.last_jacobian, misfit.last_residuals
+        return Evidence(jacobian, residuals, parameters, self.variances, self.log_weights)
 
     def geometry(self, parameters: Array) -> Geometry:
         """With no time spent on finding a `z_max`, which limits nothing in an open space."""
@@ -78,7 +116,7 @@ class Search:
         """The converged value of each measurement, and the misfit on the meshes that gave them."""
         geometry, fitted, meshes = self.geometry(parameters), np.empty_like(self.data.values), {}
         for spin, count in self.data.counts().items():
-            solution = geometry.solution(spin, count, _MESH_TOLERANCE)
+            solution = geometry.solution(spin, count, self.mesh_tolerance)
             found = len(solution.levels.masses) if isinstance(solution, Solution) else 0
             if not isinstance(solution, Solution) or found < count:
                 raise ValueError(
@@ -92,15 +130,15 @@ class Search:
 
 
 def _descend(
-    misfit: Misfit, parameters: Array, prior: Prior, tolerance: float, anneal: bool
+    misfit: Misfit, parameters: Array, prior: Prior, tolerance: float, weights: Array | float = 1.0
 ) -> tuple[Array, int]:
-    """The engine's Gauss-Newton, on parameters scaled to a unit prior."""
-    scaled = prior.scaled(parameters)
+    """The engine's Gauss-Newton, on weighted residuals and parameters scaled to a unit prior."""
+    scaled, factors = prior.scaled(parameters), np.outer(weights, prior.widths)
     problem = LeastSquares(
-        lambda scaled: misfit.residuals(prior.unscaled(scaled)),
-        lambda scaled: misfit.jacobian(prior.unscaled(scaled)) * prior.widths,
+        lambda scaled: misfit.residuals(prior.unscaled(scaled)) * weights,
+        lambda scaled: misfit.jacobian(prior.unscaled(scaled)) * factors,
     )
-    status = minimise(problem, scaled, len(misfit.data.values), _STEPS, tolerance, anneal).status
+    status = minimise(problem, scaled, len(misfit.data.values), _STEPS, tolerance, True).status
     if status == NOT_FINITE:
         raise ValueError("The model's levels or their derivatives are not finite; check the model.")
     return prior.unscaled(scaled), status

@@ -10,7 +10,7 @@ from adsdl.holography.curves import Function, halve, subdivide, tail
 from adsdl.holography.galerkin import Levels, Mesh, levels_forward
 from adsdl.holography.survey import Survey
 
-_DEGREE, _PHASE = 16, 8.0  # an element of this degree carries this many radians to 13 digits
+_DEGREE, _PHASE = 16, 6.5  # an element of this degree carries this many radians to 13 digits
 _MANY_ELEMENTS, _LOW_DEGREE = 48, 10  # a background that needs so many is rough, not oscillating
 _MAX_ELEMENTS = 1200
 _WORST_ACCEPTED = 1e-5
@@ -83,7 +83,7 @@ def _threshold(survey: Survey, ceiling: float, wall: float | None, spin: int) ->
     if survey.breakdown and (wall or survey.breakdown < 30 * survey.length):
         raise not_finite(survey.breakdown)
     # What is left of the centrifugal barrier at the end of the survey is no threshold.
-    return 0.0 if ceiling * survey.z[-1] < 100 * spin else ceiling
+    return 0.0 if ceiling * survey.z[-1] < 100 * spin else float(ceiling)
 
 
 def not_finite(z: float) -> ValueError:

@@ -50,6 +50,10 @@ class Survey:
         self.z, self.widths = z[finite], np.diff(z[finite])
         self.half_slope = np.diff(values[finite]) / self.widths / 2
         self.w = self.half_slope + (spin - 0.5) * np.diff(np.log(self.z)) / self.widths
+        # If W levels off, a continuum starts there, however thick the barrier in front of it.
+        far = np.abs(self.w[-_CELLS_AN_E_FOLD:])
+        levels_off = wall is None and far.size and np.ptp(far) < 0.01 * far[-1]
+        self.continuum = far[-1] if levels_off else np.inf
         # A change of sign hides a zero of W, however steep.
         self.w[1:][np.sign(self.w[1:]) != np.sign(self.w[:-1])] = 0.0
 
@@ -58,6 +62,8 @@ class Survey:
 
         Zero if there is no place for them. What lies behind a barrier of `decay` is not seen.
         """
+        if mass > self.continuum:
+            return np.inf
         allowed = np.abs(self.w) < mass
         if not allowed.any():
             return 0.0
