@@ -32,7 +32,7 @@ def exp(x: float) -> float:
     odd = 1 / 5040 + s * (1 / 362880 + s * (1 / 39916800 + s * (1 / 6227020800)))
     series = 1.0 + (r + s * (0.5 + s * (1 / 24 + s * even) + r * (1 / 6 + s * (1 / 120 + s * odd))))
     power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
-    value = series * power
+    value: float = series * power
     value = 0.0 if x < -708.0 else value
     return math.inf if x > 709.0 else value
 

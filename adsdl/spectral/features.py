@@ -21,7 +21,7 @@ _SIGNIFICANCE = 2.0  # least weight, in its own errors
 
 @dataclass(frozen=True)
 class Peak:
-    """A maximum of ρ. `weight` is ∫ρ between the valleys on either side of it.
+    """A maximum of ρ. `weight` is ∫ρ between the valleys on either side, or a line's own weight.
 
     `width` is the full width at half maximum. For a state narrower than the grid it is the grid's
     spacing, an upper limit.
@@ -39,8 +39,7 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     """The peaks that the data require, by position."""
     omega, rho = curve.omega, curve.rho
     draws = np.maximum(curve.draws, 0)
-    padded = np.pad(rho, 1, constant_values=-1)
-    tops = np.flatnonzero((rho > padded[:-2]) & (rho >= padded[2:])).tolist()
+    tops = np.flatnonzero(_is_top(rho)).tolist()
     valleys = [0, *(a + int(np.argmin(rho[a:b])) for a, b in pairwise(tops)), len(rho) - 1]
 
     # A valley wanders from draw to draw, so its depth is the least over its whole floor.
@@ -55,7 +54,8 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
         return float(np.mean(floors[valley] < _CONTRAST * top))
 
     # Fill in the least certain valley until each that is left parts two likely peaks.
-    heights = [draws[:, a : b + 1].max(axis=1) for a, b in pairwise(valleys)]
+    summits = draws * _is_top(draws)
+    heights = [summits[:, a : b + 1].max(axis=1) for a, b in pairwise(valleys)]
 
     def certainty(index: int) -> float:
         less, more = sorted(
@@ -81,6 +81,12 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     return tuple(peaks)
 
 
+def _is_top(curves: Array) -> NDArray[np.bool_]:
+    """Where each curve has a local maximum, which may be at an end."""
+    rises = np.diff(curves, prepend=-1, append=-1) > 0
+    return rises[..., :-1] & ~rises[..., 1:]
+
+
 def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
     weights = trapezoid_weights(omega)
     rows, columns = np.arange(len(draws))[:, None], np.arange(len(omega))
@@ -104,16 +110,13 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
     if np.median(right - left) > _LINE_POINTS:  # the centre of the top fifth
         is_near = (columns >= left) & (columns <= right)
         positions = centres(np.maximum(draws - 1.6 * half, 0) * weights * is_near)
+        weight = float(rho @ weights), _median_and_error(draws @ weights)[1]
     else:  # The grid keeps a line's centre. Lines that the data cannot part count as one.
         middle, scatter = _median_and_error(omega[top])
         is_near = (np.abs(columns - top) <= 2) | (np.abs(omega - middle) <= 5 * scatter)
         positions = centres(draws * weights * is_near)
-    return Peak(
-        *_median_and_error(positions),
-        float(rho @ weights),
-        _median_and_error(draws @ weights)[1],
-        *_median_and_error(widths),
-    )
+        weight = _median_and_error((draws * is_near) @ weights)
+    return Peak(*_median_and_error(positions), *weight, *_median_and_error(widths))
 
 
 def _median_and_error(values: Array) -> tuple[float, float]:

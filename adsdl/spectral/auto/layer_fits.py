@@ -80,11 +80,13 @@ class Layers:
         kinds = [KINDS[name] for name in names]
         means, spreads = np.zeros((2, len(names), QUANTITIES))
         shared = np.zeros((len(names), QUANTITIES, len(_SHARED)))
+        # Beside a continuum, peaks have less of the weight and of the range.
+        shares = len(names) + 3 * any(name in ENDLESS for name in names)
         has_onset = self.omega[0] >= 0 and (self.odd or self.omega[0] < 0.01 * self.centre)
         for name, kind, mean, spread, common in zip(
             names, kinds, means, spreads, shared, strict=True
         ):
-            mean[LOG_WEIGHT], spread[LOG_WEIGHT] = math.log(self.total / len(names)), 0.9
+            mean[LOG_WEIGHT], spread[LOG_WEIGHT] = math.log(self.total / shares), 0.9
             mean[CENTRE], spread[CENTRE] = self.centre, 1.3 * self.scale
             (mean[A], spread[A]), (mean[B], spread[B]), spread[RIPPLE:] = (
                 kind.a,
@@ -94,12 +96,13 @@ class Layers:
             if name == LINE:
                 mean[LOG_WIDTH] = math.log(_LINE_WIDTH * self.scale)
             elif name in ENDLESS:
+                mean[LOG_WEIGHT] = math.log(0.7 * self.total)
                 mean[CENTRE] -= kind.side * 0.7 * self.scale
                 mean[LOG_WIDTH], spread[LOG_WIDTH] = math.log(0.35 * self.scale), 0.7
                 if self.continuum.size > 1:  # The user's shape sets the power, and so the weight.
                     mean[B], spread[B], spread[LOG_WEIGHT] = 0, 0.1, 3
             else:
-                mean[LOG_WIDTH] = math.log(self.typical_width(len(names)))
+                mean[LOG_WIDTH] = math.log(self.typical_width(shares))
                 spread[LOG_WIDTH], common[LOG_WIDTH, _COMMON_WIDTH] = 0.4, 0.5
             if LINE in names:  # States of a tower lie far apart, and differ widely in weight.
                 spread[CENTRE] = max(spread[CENTRE], abs(self.centre))

@@ -24,30 +24,32 @@ from adsdl.spectral.inversion import Inversion
 _NODES = 192
 _COSINES = 48
 _HIDDEN = 12
-_STEEPNESS = 8.0  # of a hidden unit, over the whole range
-_OUTPUT_SPREAD = 1.5
-_NETWORK_COST, _LIST_COST = 2.5, 5.0  # −ln prior of each, on the scale of `kinds.LayerPrior`
+# −ln prior of each, on the scale of `kinds.LayerPrior`. A network's minimum has a copy for each
+# choice of its hidden units' signs, and Laplace's formula counts only one of them.
+_LIST_COST = 9.5
+_NETWORK_COST = _LIST_COST - _HIDDEN * math.log(2)
 
 
 class Prior(NamedTuple):
-    """ρ = envelope × link(z). z is a random curve of this `size` over the warped range 0..1."""
+    """ρ = envelope × link(z), where z is a random curve over the warped range 0 ≤ t ≤ 1."""
 
-    size: float
-    length: float  # of the Matérn prior; 0 for a network
+    is_network: bool
     is_exponential: bool  # or else the link is softplus
-    zoom: float = 0.0  # how strongly the warp crowds detail toward ω = 0
+    size: float  # of z, or of each hidden unit's share in it
+    length: float  # over which z changes
+    zoom: bool = True  # whether the warp crowds detail toward ω = 0, or around the weight
 
 
 PRIORS = (
-    Prior(3.0, 0.3, True),
-    Prior(3.0, 0.12, True),
-    Prior(3.0, 0.12, True, 1.0),
-    Prior(8.0, 0.2, False),
-    Prior(8.0, 0.2, False, 1.0),
-    Prior(8.0, 0.08, False),
-    Prior(1.0, 0.0, True),
-    Prior(1.0, 0.0, True, 1.0),
-    Prior(1.0, 0.0, True, 1.0),
+    Prior(False, True, 3.0, 0.2),
+    Prior(False, False, 6.0, 0.3),
+    Prior(False, False, 8.0, 0.15),
+    Prior(False, False, 4.0, 0.15, zoom=False),
+    Prior(True, True, 3.0, 1 / 16),
+    Prior(True, True, 3.0, 1 / 16, zoom=False),
+    Prior(True, True, 1.5, 1 / 30),
+    Prior(True, False, 3.0, 1 / 16),
+    Prior(True, False, 6.0, 1 / 12),
 )
 
 
@@ -61,6 +63,8 @@ class SmoothProblem(NamedTuple):
     target: Array
     is_exponential: bool
     hidden: int
+    size: float  # of the hidden units' output weights
+    steepness: float
     slopes: Array  # ∂z/∂θ, (parameters, nodes)
     offset: Array
     values: Array  # link(z)
@@ -78,13 +82,13 @@ class SmoothProblem(NamedTuple):
                 z[j] += weight * slopes[k, j]
         for h in range(self.hidden):
             k = first + 3 * h
-            v = _OUTPUT_SPREAD * (parameters[k] + self.offset[k])
+            v = self.size * (parameters[k] + self.offset[k])
             w, b = parameters[k + 1] + self.offset[k + 1], parameters[k + 2] + self.offset[k + 2]
             for j in range(z.size):
-                t = _STEEPNESS * (j / (z.size - 1) - (h + 0.5) / self.hidden)
+                t = self.steepness * (j / (z.size - 1) - (h + 0.5) / self.hidden)
                 activation = tanh(w * t + b)
                 z[j] += v * activation
-                slopes[k, j] = _OUTPUT_SPREAD * activation
+                slopes[k, j] = self.size * activation
                 slopes[k + 2, j] = v * (1 - activation * activation)
                 slopes[k + 1, j] = t * slopes[k + 2, j]
         if self.is_exponential:
@@ -128,7 +132,7 @@ class Mesh:
     odd: bool
 
     @classmethod
-    def of(cls, inversion: Inversion, zoom: float) -> "Mesh":
+    def of(cls, inversion: Inversion, zoom: bool) -> "Mesh":
         table, found, omega = inversion.table, inversion.survey, inversion.omega
         scale = math.hypot(found.spread, 0.1 * found.centre, 1e-3 * (omega[-1] - omega[0]))
         centre, detail = found.centre, 2 * scale
@@ -148,11 +152,13 @@ class Mesh:
         return cls(nodes, shape, table.integrals(nodes) * shape, table.target, omega, table.odd)
 
     def problem(self, prior: Prior) -> SmoothProblem:
-        hidden = 0 if prior.length else _HIDDEN
-        waves = np.pi * np.arange(_COSINES if prior.length else 1)[:, None]
-        spectrum = (1 + (waves * prior.length) ** 2 / 5) ** -1.5  # Matérn 5/2
-        cosines = np.cos(waves * np.linspace(0, 1, _NODES))
-        basis = prior.size * np.sqrt(2 / np.sum(spectrum**2)) * spectrum * cosines
+        hidden = _HIDDEN if prior.is_network else 0
+        basis = np.full((1, _NODES), 3.0)
+        if not prior.is_network:
+            waves = np.pi * np.arange(_COSINES)[:, None]
+            spectrum = 1 / (1 + (waves * prior.length) ** 2 / 5)  # amplitudes of a Matérn 3/2 curve
+            cosines = np.cos(waves * np.linspace(0, 1, _NODES))
+            basis = prior.size * np.sqrt(2 / np.sum(spectrum**2)) * spectrum * cosines
         slopes = np.vstack([basis, np.empty((3 * hidden, _NODES))])
         jacobian = np.empty((len(self.target), len(slopes)))
         return SmoothProblem(
@@ -160,6 +166,8 @@ class Mesh:
             self.target,
             prior.is_exponential,
             hidden,
+            prior.size,
+            1 / prior.length,
             slopes,
             np.zeros(len(slopes)),
             np.empty(_NODES),
