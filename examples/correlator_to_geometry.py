@@ -11,7 +11,7 @@ import adsdl
 TRUTH = adsdl.Geometry(lambda z: (0.5 * z) ** 2 - 0.8 * np.tanh(0.5 * z))
 
 
-def noisy_correlator(seed, noise=1e-5):
+def noisy_correlator(seed, noise=1e-6):
     modes, t = TRUTH.modes(spin=1, count=60), np.arange(1.0, 25.0, 0.5)
     exact = np.exp(-np.outer(t, modes.masses)) @ (modes.decay_constants**2 * modes.masses / 2)
     scatter = np.random.default_rng(seed).normal(size=t.size)

@@ -73,12 +73,12 @@ def fit_geometry(
             zip(values, (family.widths * np.sqrt(np.diag(covariance))).tolist(), strict=True)
         )
     weights = best.evidence.weights
+    log_evidence = best.evidence.log_total - float(np.log(np.sqrt(2 * np.pi) * data.errors).sum())
     fit = GeometryFit(
         towers=towers,
         geometry=family.geometry(best.parameters, z_max),
         fitted=best.fitted,
-        log_evidence=best.evidence.log_total
-        - float(np.log(np.sqrt(2 * np.pi) * data.errors).sum()),
+        log_evidence=log_evidence if best.status == CONVERGED else np.nan,
         parameters=values,
         parameter_errors=errors,
         scales={name: float(weights @ grid) for name, grid in search.scales.items()},
@@ -133,27 +133,34 @@ def _complaints(towers: Sequence[Tower], data: Measurements, best: Best, free: i
         named = [first, *(i for i in others if abs(sigmas[i]) > 3)]
         return ", then ".join(f"{data.describe(i, towers)} at {abs(sigmas[i]):.1f}σ" for i in named)
 
+    complaints = [] if free else _inversion(towers, data)
     if chdtrc(max(1, points - free), chi2 := residuals @ residuals) < _IMPROBABLE:
         cause = "no one smooth geometry was found, so the data may contradict each other"
         cause = f"χ² is {chi2:.4g} for {points} points: {'the model fails' if free else cause}"
-        return [f"{cause}. The worst is {worst(residuals)}. {_ADVICE}"]
-    if chdtrc(points, best.evidence.tension) < _IMPROBABLE:
+        complaints.append(f"{cause}. The worst is {worst(residuals)}. {_ADVICE}")
+    elif chdtrc(points, best.evidence.tension) < _IMPROBABLE:
         cause = "The data fit only with a geometry that the prior all but rules out"
-        return [f"{cause}. The worst is {worst(best.evidence.surprises())}. {_ADVICE}"]
-    if not free and (inversions := _inversions(data)).max() > 3:
-        cause = "The towers contradict each other: a level is lighter than that of a lower spin"
-        return [f"{cause}. The worst is {worst(inversions)}. {_ADVICE}"]
-    if best.status != CONVERGED:
-        return ["The fit did not converge, so its errors are unreliable. Try a larger mass_floor."]
-    return []
+        complaints.append(f"{cause}. The worst is {worst(best.evidence.surprises())}. {_ADVICE}")
+    elif best.status != CONVERGED:
+        complaints.append(
+            f"The fit did not converge, so its errors are unreliable. The worst is "
+            f"{worst(residuals)}. Try a larger mass_floor."
+        )
+    return complaints
 
 
-def _inversions(data: Measurements) -> Array:
-    """By how many σ each mass lies below that of a lower spin at its level or under; else zero.
+def _inversion(towers: Sequence[Tower], data: Measurements) -> list[str]:
+    """A complaint if a mass lies clearly below that of a lower spin, at its level or under.
 
     A free A can fit such masses, with a second well that no meson has.
     """
-    masses = np.where(data.is_decay, np.nan, data.values)
-    sigmas = (masses - masses[:, None]) / np.hypot(data.errors, data.errors[:, None])
+    sigmas = (data.values - data.values[:, None]) / np.hypot(data.errors, data.errors[:, None])
     should_be_lighter = (data.spins < data.spins[:, None]) & (data.levels <= data.levels[:, None])
-    return np.max(sigmas, axis=1, where=should_be_lighter & np.isfinite(sigmas), initial=0.0)
+    sigmas *= should_be_lighter & ~data.is_decay & ~data.is_decay[:, None]
+    if sigmas.max() < 3:
+        return []
+    light, heavy = (data.describe(i, towers) for i in divmod(int(sigmas.argmax()), len(sigmas)))
+    return [
+        f"The towers contradict each other. The worst is {light} which lies below {heavy} "
+        f"by {sigmas.max():.1f}σ despite its higher spin. {_ADVICE}"
+    ]

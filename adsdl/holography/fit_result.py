@@ -55,7 +55,7 @@ class GeometryFit(Saveable):
         the measured decay constants.
     log_evidence
         ln probability density of the data, in Laplace's approximation. Compare it between models
-        fitted to the same towers with the same `mass_floor`.
+        fitted to the same towers with the same `mass_floor`. NaN if the fit did not converge.
     parameters, parameter_errors
         Of a `GeometryModel`, by name.
     scales
