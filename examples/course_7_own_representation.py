@@ -1,34 +1,35 @@
 """Chapter 7: a new representation of ρ, with its own backward, from outside the package."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 import adsdl
 from adsdl.spectral.mocks import breit_wigner_mock
 
 
+@dataclass(frozen=True)
 class Resonances:
-    def __init__(self, masses):
-        self.masses = np.array(masses, dtype=float)
+    masses: tuple  # a guess for each
 
     def start(self, grid, rng):
-        guess = np.log([0.1 * np.ones_like(self.masses), self.masses, 0.2 * self.masses])
+        guess = np.log(np.outer([0.5, 1, 0.3], self.masses))
         return (guess + rng.normal(0, 0.1, guess.shape)).ravel()
 
     def terms(self, parameters, grid):
-        height, mass, width = np.exp(parameters).reshape(3, -1, 1)
-        u = (grid.omega - mass) / width
-        return height * grid.omega / (1 + u**2), u, mass / width
+        strength, mass, width = np.exp(parameters).reshape(3, -1, 1)
+        u, v = grid.omega**2 - mass**2, width * grid.omega
+        t = strength * grid.omega / (u**2 + v**2)
+        return t, 4 * t * u * mass**2 / (u**2 + v**2), -2 * t * v**2 / (u**2 + v**2)
 
     def forward(self, parameters, grid):
         return self.terms(parameters, grid)[0].sum(axis=0)
 
     def backward(self, parameters, grid, rho_gradient):
-        t, u, ratio = self.terms(parameters, grid)
-        s = 2 * u * t / (1 + u**2)
-        return np.vstack([t, s * ratio, s * u]) @ rho_gradient
+        return np.vstack(self.terms(parameters, grid)) @ rho_gradient
 
 
-model, rng = Resonances([1.5, 4.0]), np.random.default_rng(0)
+model, rng = Resonances((1.5, 4.0)), np.random.default_rng(0)
 omega = np.linspace(0.1, 10, 50)
 grid, c = adsdl.Grid(omega, position=omega, envelope=omega), rng.normal(size=50)
 
@@ -40,9 +41,9 @@ def value_and_gradient(parameters):
 assert adsdl.check_gradient(value_and_gradient, model.start(grid, rng)) < 1e-6
 
 
-mock = breit_wigner_mock(noise=1e-3)
+mock = breit_wigner_mock(noise=1e-4)
 spectrum = adsdl.reconstruct(mock.data, mock.kernel, mock.omega, model)
 print(spectrum)
-assert spectrum.chi2 / spectrum.points < 1.3
+assert spectrum.chi2 / spectrum.points < 1.3 and mock.error(spectrum.rho) < 0.2
 
 print(f"Relative L2 error of ρ: {mock.error(spectrum.rho):.3f}")

@@ -12,7 +12,7 @@ from adsdl.spectral.correlator import Correlator
 from adsdl.spectral.grid import checked_grid, trapezoid_weights
 from adsdl.spectral.kernels import KallenLehmann
 
-# (A, M, Γ) of each peak, as in the authors' code
+# (A, M, Γ) of each peak. The last two are from the authors' code.
 ONE_PEAK = ((1.0, 2.0, 0.5),)
 TWO_PEAKS = ((0.8, 2.0, 0.5), (1.0, 5.0, 0.5))
 NARROW_PEAK = ((1.0, 2.5, 0.1),)

@@ -21,7 +21,7 @@ from adsdl.spectral.smooth_prior import EXTRA_INPUTS, smooth_prior
 # Members take these in turn: the correlation length, in `Grid.position`, and the size of z.
 _SMOOTH_PRIORS = ((0.8, 12.0), (0.1, 1.2), (0.15, 1.5), (0.1, 2.0))
 # For NN-P2P: the width of the first layer's weights, and the size of z.
-_POINTWISE_PRIORS = ((4.0, 8.0), (8.0, 3.0), (16.0, 1.5), (8.0, 1.5))
+_POINTWISE_PRIORS = ((8.0, 8.0), (16.0, 4.0), (32.0, 2.0), (8.0, 16.0))
 _POINTWISE_WIDTH, _POINTWISE_DEPTH = 16, 3
 _SOFTPLUS_OF_ONE = float(np.log(np.e - 1))
 

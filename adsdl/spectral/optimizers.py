@@ -71,7 +71,7 @@ _AUTHORS = {
 }
 _PRINTED = (
     *(Stage(5_000, 1e-3, 1e-4, smoothness) for smoothness in (1e-2, 1e-3, 1e-4, 1e-5)),
-    Stage(45_000, 1e-3, 1e-4),
+    Stage(45_000, 1e-3, 1e-4, 1e-5),
 )
 
 

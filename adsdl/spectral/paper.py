@@ -24,7 +24,7 @@ NOISES = (1e-3, 1e-4, 1e-5)
 SCHEDULES = {"authors'": Adam(), "printed": Adam("printed", "relative")}
 
 # Relative L2 errors of the spectra that the authors publish with their code.
-_THEIR_DEPTH_ERRORS = (0.89, 0.36, 0.32, 0.42)
+_THEIR_DEPTH_ERRORS = "0.89, 0.36, 0.32, 0.42"
 _THEIR_NOISY_ERRORS = "NN 0.277, NN-P2P 0.285"
 
 
@@ -44,6 +44,12 @@ def noise_panels(optimizer: Any, seed: int = 0) -> list[Panel]:
         for name, peaks in SPECTRA.items()
         for noise in NOISES
     ]
+
+
+def depth_panel(optimizer: Any) -> Panel:
+    """NN with none to three linear hidden layers, on a narrow peak with no noise."""
+    methods = {f"depth {d}": (NN(depth=d, activation="linear"), optimizer) for d in range(4)}
+    return Panel("narrow peak, no noise", breit_wigner_mock(NARROW_PEAK, 0), methods)
 
 
 def fit_panels(study: Sequence[Panel], seed: int = 0) -> list[dict[str, Spectrum]]:
@@ -71,7 +77,8 @@ def plot_panels(study: Sequence[Panel], fits: Sequence[Mapping[str, Spectrum]]) 
             ax.plot(omega, spectrum.rho, color=colour, label=name)
             if isinstance(panel.methods[name][1], GaussNewton):
                 draw_band(ax, omega, *spectrum.band(0.68), colour, alpha=0.12)
-        ax.set(title=panel.title, xlabel="ω", ylabel="ρ(ω)", xlim=(0, 9), ylim=(0, None))
+        top = min(ax.get_ylim()[1], 2.5 * panel.mock.rho.max())  # A spike must not hide the rest.
+        ax.set(title=panel.title, xlabel="ω", ylabel="ρ(ω)", xlim=(0, 9), ylim=(0, top))
         ax.legend(frameon=False)
     return axes
 
@@ -97,7 +104,6 @@ def run_study(output: str | os.PathLike[str], seed: int = 0) -> str:
     """
     folder = Path(output)
     folder.mkdir(parents=True, exist_ok=True)
-    depths = {f"depth {d}": (NN(depth=d, activation="linear"), Adam()) for d in range(4)}
     schedules = {name: (NN(), optimizer) for name, optimizer in SCHEDULES.items()}
     parts = (
         (
@@ -108,9 +114,9 @@ def run_study(output: str | os.PathLike[str], seed: int = 0) -> str:
         ),
         (
             "spectral_depth",
-            [Panel("narrow peak, no noise", breit_wigner_mock(NARROW_PEAK, 0), depths)],
+            [depth_panel(Adam())],
             "Linear hidden layers, by Adam",
-            ", ".join(map(str, _THEIR_DEPTH_ERRORS)),
+            f"{_THEIR_DEPTH_ERRORS} (after four times as many steps or more)",
         ),
         (
             "spectral_schedules",
