@@ -16,6 +16,7 @@ _LIKELY = 0.6  # share in which a neighbour must, for its weight to be kept apar
 _FLOOR = 0.1  # a valley's floor is this share of its depth
 _CONTRAST = 0.85  # the ground counts as lower below this share of the peak's height
 _LINE_POINTS = 4  # a peak that spans no more of the grid is a line
+_WANDER = 0.1  # largest error of a line's position, relative to the gap below it
 _SIGNIFICANCE = 2.0  # least weight, in its own errors
 
 
@@ -71,13 +72,21 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
         for neighbour in {max(index - 1, 0), index} & set(range(len(shares))):
             shares[neighbour] = certainty(neighbour)
 
-    peaks = []
+    peaks: list[Peak] = []
+    is_resolved = True  # so far: no weight has been passed over above a listed peak
     for (first, last), top in zip(pairwise(valleys), heights, strict=True):
-        if min(lower_share(top, first), lower_share(top, last)) >= _REQUIRED:
-            part = slice(first, last + 1)
-            peak = _measured(omega[part], rho[part], draws[:, part])
-            if peak.weight > _SIGNIFICANCE * peak.weight_error:
-                peaks.append(peak)
+        part = slice(first, last + 1)
+        peak, is_line = _measured(omega[part], rho[part], draws[:, part])
+        if not peak.weight > _SIGNIFICANCE * peak.weight_error:
+            continue
+        is_required = min(lower_share(top, first), lower_share(top, last)) >= _REQUIRED
+        if is_line and peaks:  # A line that wanders stands for all the states not resolved.
+            gap = peak.position - peaks[-1].position
+            is_required &= is_resolved and peak.position_error < _WANDER * gap
+        if is_required:
+            peaks.append(peak)
+        elif peaks:
+            is_resolved = False
     return tuple(peaks)
 
 
@@ -87,7 +96,8 @@ def _is_top(curves: Array) -> NDArray[np.bool_]:
     return rises[..., :-1] & ~rises[..., 1:]
 
 
-def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
+def _measured(omega: Array, rho: Array, draws: Array) -> tuple[Peak, bool]:
+    """The highest peak between two valleys, and whether it is a line."""
     weights = trapezoid_weights(omega)
     rows, columns = np.arange(len(draws))[:, None], np.arange(len(omega))
     top = draws.argmax(axis=1)[:, None]
@@ -107,16 +117,20 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
     def centres(mass: Array) -> Array:
         return mass @ omega / np.maximum(mass.sum(axis=1), 1e-300)
 
-    if np.median(right - left) > _LINE_POINTS:  # the centre of the top fifth
+    weight = float(rho @ weights), _median_and_error(draws @ weights)[1]
+    is_line = bool(np.median(right - left) <= _LINE_POINTS)
+    if not is_line:  # the centre of the top fifth
         is_near = (columns >= left) & (columns <= right)
         positions = centres(np.maximum(draws - 1.6 * half, 0) * weights * is_near)
-        weight = float(rho @ weights), _median_and_error(draws @ weights)[1]
     else:  # The grid keeps a line's centre. Lines that the data cannot part count as one.
         middle, scatter = _median_and_error(omega[top])
         is_near = (np.abs(columns - top) <= 2) | (np.abs(omega - middle) <= 5 * scatter)
         positions = centres(draws * weights * is_near)
-        weight = _median_and_error((draws * is_near) @ weights)
-    return Peak(*_median_and_error(positions), *weight, *_median_and_error(widths))
+        # Its valleys may enclose part of a neighbour too; the data fix one of the two sums better.
+        weight = min(
+            weight, _median_and_error((draws * is_near) @ weights), key=lambda pair: pair[1]
+        )
+    return Peak(*_median_and_error(positions), *weight, *_median_and_error(widths)), is_line
 
 
 def _median_and_error(values: Array) -> tuple[float, float]:

@@ -32,8 +32,7 @@ def checked_grid(omega: ArrayLike, kernel: Kernel) -> Array:
 
 def needed_reach(table: KernelTable, finest: float) -> float:
     """The least |ω| that a spectrum must reach to fit as well as on the whole table, with room."""
-    nodes = table.nodes(8)
-    columns = table(nodes)
+    nodes, columns = table.seen(table.nodes(8))
 
     def chi2_within(reach: float) -> float:
         inside = np.abs(nodes) <= reach
@@ -46,7 +45,9 @@ def needed_reach(table: KernelTable, finest: float) -> float:
     while high > 1.05 * low:
         middle = np.sqrt(low * high)
         low, high = (low, middle) if chi2_within(middle) <= good else (middle, high)
-    return float(_MARGIN * high)
+    # Weak or few data are content with a short range, which says little about the spectrum.
+    ignorance = 15 / np.sqrt(np.linalg.norm(table.target) + 1) + 20 / len(table.basis) ** 2
+    return float((_MARGIN + ignorance) * high)
 
 
 def chosen_grid(low: float, high: float, detail: float) -> Array:

@@ -48,7 +48,7 @@ class Inversion:
         columns = self.table(
             np.maximum(omega, 0.1 * self.survey.centre) if self.table.odd else omega
         )
-        return np.minimum(1.0, allowed / column_norms(columns))
+        return allowed / np.maximum(allowed, column_norms(columns))
 
     def on_grid(self) -> GridProblem:
         """The problem for values on `omega`, with the envelope ω for an odd spectrum.

@@ -30,7 +30,10 @@ def checked_moments(
                 f"{name} must be a value or (value, error), above zero for an even power, "
                 f"not {stated!r}."
             )
-        size = abs(numbers[0]) or found.total * np.hypot(found.centre, found.spread) ** power
+        size = (
+            abs(numbers[0])
+            or found.total * np.hypot(found.centre, np.std(found.positions)) ** power
+        )
         error = as_positive(f"the error of {name}", numbers[1]) if len(numbers) == 2 else 0.0
         checked[power] = (float(numbers[0]), max(error, _EXACT * size))
     return checked

@@ -34,9 +34,19 @@ class Survey:
     def centre(self) -> float:
         return float(self.weights @ self.positions / self.total)
 
-    @property
-    def spread(self) -> float:
-        return float(np.sqrt(self.weights @ (self.positions - self.centre) ** 2 / self.total))
+    def scale(self, table: KernelTable) -> float:
+        """How widely the weight is spread, including a width that the data could hide.
+
+        A width σ adds σ² k″/2 to the data, less what a change of weight and centre can undo.
+        """
+        variance = self.weights @ (self.positions - self.centre) ** 2 / self.total
+        low, high = table.edges[[0, -1]]
+        step = 0.05 * np.interp(self.centre, table.edges[1:], np.diff(table.edges))
+        middle = np.clip(self.centre, low + 2 * step, high - step)
+        stencils = np.array([[0, 1, 0], [-1, 0, 1], [1, -2, 1]]).T
+        triangle = np.linalg.qr(table(middle + step * np.array([-1, 0, 1])) @ stencils, mode="r")
+        visible = self.total * np.abs(triangle[2:, 2]).sum() / step**2
+        return float(np.sqrt(variance + 1 / (visible + (4 / (high - low)) ** 2)))
 
 
 def best_lines(columns: Array, target: Array) -> tuple[Array, float]:
@@ -48,8 +58,9 @@ def best_lines(columns: Array, target: Array) -> tuple[Array, float]:
 
 def survey(table: KernelTable, equations: Equations) -> Survey:
     """Fit lines on a grid, and refine the grid around them so that its spacing costs no χ²."""
-    nodes = coarse = np.append(table.nodes(_NODES_A_PANEL), table.edges[-1])
-    columns = table(nodes)
+    lowest = table.edges[0] + 1e-6 * table.odd * (table.edges[1] - table.edges[0])
+    coarse = np.concatenate([[lowest], table.nodes(_NODES_A_PANEL), table.edges[-1:]])
+    nodes, columns = table.seen(coarse)
     weights, chi2 = best_lines(columns, table.target)
     if not weights.any():
         raise ValueError("values hold no signal of a positive spectrum; check their sign.")
@@ -57,8 +68,9 @@ def survey(table: KernelTable, equations: Equations) -> Survey:
         around = np.flatnonzero(weights)[:, None] + np.array(
             [-1, -2 / 3, -1 / 3, 0, 1 / 3, 2 / 3, 1]
         )
-        nodes = np.union1d(coarse, np.interp(around, np.arange(len(nodes)), nodes))
-        columns = table(nodes)
+        nodes, columns = table.seen(
+            np.union1d(coarse, np.interp(around, np.arange(len(nodes)), nodes))
+        )
         previous, (weights, chi2) = chi2, best_lines(columns, table.target)
         if previous - chi2 < 0.02 * (chi2 + table.leftover):
             break
@@ -71,7 +83,10 @@ def survey(table: KernelTable, equations: Equations) -> Survey:
     total = table.target @ columns[:, best] / sizes[best] ** 2
     for _ in range(8):
         charged = np.vstack([columns, np.full(len(nodes), 1 / total)])
-        weights = best_lines(charged, np.append(table.target, 0))[0]
+        lighter = best_lines(charged, np.append(table.target, 0))[0]
+        if not lighter.any():  # There is hardly any signal.
+            break
+        weights = lighter
         previous, total = total, weights.sum()
         if total < 1.2 * previous:
             break

@@ -38,6 +38,7 @@ class KernelTable:
     target: Array
     leftover: float
     basis: Array  # (equations, rows), orthonormal: maps the rows back to whitened data
+    faintest: float  # a column smaller than this is lost in the table's own error
 
     def __call__(self, omega: Array) -> Array:
         """k(ω), with a column for each ω."""
@@ -52,6 +53,12 @@ class KernelTable:
         """Frequencies that are dense wherever the kernel changes fast."""
         steps = (np.arange((len(self.edges) - 1) * per_panel) + 0.5) / per_panel
         return np.interp(steps, np.arange(len(self.edges)), self.edges)
+
+    def seen(self, omega: Array) -> tuple[Array, Array]:
+        """Those frequencies at which the data can see weight at all, and k at each."""
+        columns = self(omega)
+        is_seen = column_norms(columns) > self.faintest
+        return omega[is_seen], columns[:, is_seen]
 
     def integrals(self, grid: Array) -> Array:
         """∫ k(ω) hatⱼ(ω) dω, exactly, for the hat function at each point of `grid`.
@@ -86,8 +93,8 @@ class KernelTable:
 
 
 def column_norms(matrix: Array) -> Array:
-    """Each column's length, never zero."""
-    return np.sqrt(np.einsum("i...,i...->...", matrix, matrix)) + 1e-300
+    """Each column's length, kept above where its square would underflow."""
+    return np.sqrt(np.einsum("i...,i...->...", matrix, matrix)) + 1e-150
 
 
 def gauss_rule(breaks: Array) -> tuple[Array, Array]:
@@ -111,9 +118,7 @@ def tabulate(
     margin = 1e-3 * min(finest, high - low)
     breaks = np.union1d(breaks[(breaks > low + margin) & (breaks < high - margin)], [low, high])
     pending = np.column_stack([breaks[:-1], breaks[1:]])
-    probes = equations.columns((breaks[1:] + breaks[:-1]) / 2)
-    sizes = column_norms(probes)
-    weakest = _WEAKEST * sizes[np.argmax(np.abs(target @ probes) / sizes)]
+    weakest = _WEAKEST * _size_of_best_column(equations, breaks)
 
     basis = np.empty((len(target), 0))
     lefts: list[float] = []
@@ -148,7 +153,24 @@ def tabulate(
     reduced = basis.T @ target
     leftover = float(np.sum((target - basis @ reduced) ** 2))
     edges = np.array([*sorted(lefts), high])
-    return KernelTable(edges, table, odd, reduced, leftover, basis)
+    return KernelTable(edges, table, odd, reduced, leftover, basis, 1e-5 * weakest)
+
+
+def _size_of_best_column(equations: Equations, breaks: Array) -> float:
+    """|k(ω)| where one line fits best. On a lattice it changes by decades within a panel."""
+    target = equations.target
+    for _ in range(3):
+        probes = equations.columns((breaks[1:] + breaks[:-1]) / 2)
+        sizes = column_norms(probes)
+        match = target @ probes / sizes
+        best = int(np.argmax(sizes * (match >= match.max() - 0.01 * abs(match.max()))))
+        if (
+            sizes[max(best - 1, 0) : best + 2].max()
+            < 100 * sizes[max(best - 1, 0) : best + 2].min()
+        ):
+            break
+        breaks = np.linspace(breaks[max(best - 1, 0)], breaks[min(best + 2, len(sizes))], 17)
+    return float(sizes[best])
 
 
 def _extended(basis: Array, columns: Array, tolerance: float) -> Array:

@@ -18,9 +18,12 @@ from adsdl.spectral.inversion import Inversion, Member, Posterior
 REFIT_TOLERANCE = 0.2  # in χ²; a draw need not be polished
 
 _PAIRS_A_JOB = 5
-_RUNNERS_UP, _SHAPELESS = 0.45, 0.1  # shares of the draws that hedge
-_TEMPERATURE = 3.0  # divides ln evidence within those shares
-_RIVAL_GAP = 15.0  # in ln evidence
+_RUNNERS_UP = 0.45  # share of the draws that hedges
+_TEMPERATURE = 3.0  # divides ln evidence within a hedge
+# Share of the draws for other families, and how far in ln evidence they may lag. A smooth model
+# leads when no set of units is found that fits well, which says little for its own wiggles.
+_RIVALS_OF_PEAKS, _RIVALS_OF_OTHERS = (0.1, 18.0), (0.3, 60.0)
+_RIVALS_OF_LINES = 0.35, 20.0
 
 
 class Fitted(Protocol):
@@ -29,12 +32,8 @@ class Fitted(Protocol):
     @property
     def name(self) -> str: ...
     @property
-    def is_discrete(self) -> bool:
-        """Whether its lowest state is a line."""
-
-    @property
-    def is_shapeless(self) -> bool:
-        """Whether it assumes no line shape."""
+    def lines(self) -> int:
+        """How many of its lowest states are lines that stand apart."""
 
     @property
     def parameters(self) -> Array: ...
@@ -43,8 +42,11 @@ class Fitted(Protocol):
     @property
     def log_evidence(self) -> float: ...
 
-    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum]:
-        """ρ and ∫kρ, fitted again with `noise` on the data and the prior moved by `offset`."""
+    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum] | None:
+        """ρ and ∫kρ, fitted again with `noise` on the data and the prior moved by `offset`.
+
+        None if the prior rules that draw out.
+        """
 
 
 def average(
@@ -85,8 +87,7 @@ def average(
         (index, *draw) for (index, _), result in zip(jobs, results, strict=True) for draw in result
     ]
     if not kept:
-        best = int(np.argmax(evidence))
-        kept = [(best, *fits[best].refit(np.zeros(rows), 0 * fits[best].parameters)[:2])]
+        raise RuntimeError("No refit converged, so there is no error estimate. Try model='maxent'.")
     owners, spectra, fitted = (np.array(column) for column in zip(*kept, strict=True))
 
     shares = _consensus(
@@ -109,22 +110,23 @@ def average(
 def _hedged(fits: Sequence[Fitted], evidence: Array, weights: Array) -> Array:
     """The weights for the bands. No line shape is exactly right, so evidence overstates its case.
 
-    A part goes to the runners-up, and a part to the models that assume no shape if they fit as
-    well. Discrete states have no shape to get wrong, so their runners-up are other sets of states.
+    A part goes to the runners-up, and a part to other families of model that fit as well. Discrete
+    states have no shape to get wrong, but stand in for those above them: their rivals have more.
     """
-    is_discrete = np.array([fit.is_discrete for fit in fits])
-    doubt = 1 - weights @ is_discrete
-    chi2 = np.nan_to_num([fit.minimum.chi2 for fit in fits], nan=np.inf, posinf=1e300)
-    is_rival = np.array([fit.is_shapeless for fit in fits]) & (chi2 < weights @ chi2 + 10)
-    is_rival &= evidence > evidence.max() - _RIVAL_GAP
-    runners_up = softmax(evidence / _TEMPERATURE) * np.where(is_discrete, 1, doubt)
+    lines = np.array([fit.lines for fit in fits])
+    doubt = weights @ (lines == 0)
+    runners_up = softmax(evidence / _TEMPERATURE) * np.where(lines > 0, 1, doubt)
     hedged = weights + _RUNNERS_UP * (runners_up / runners_up.sum() - weights)
+
+    families, leader = np.array([fit.name.partition(":")[0] for fit in fits]), evidence.argmax()
+    share, gap = _RIVALS_OF_PEAKS if families[leader] == "peaks" else _RIVALS_OF_OTHERS
+    is_rival = families != families[leader]
+    if doubt < 0.5:
+        (share, gap), is_rival = _RIVALS_OF_LINES, lines > lines[leader]
+    chi2 = np.nan_to_num([fit.minimum.chi2 for fit in fits], nan=1e300, posinf=1e300)
+    is_rival &= (chi2 < weights @ chi2 + 15) & (evidence > evidence.max() - gap)
     if is_rival.any():
-        hedged += (
-            _SHAPELESS
-            * doubt
-            * (softmax(np.where(is_rival, evidence / _TEMPERATURE, -np.inf)) - hedged)
-        )
+        hedged += share * (softmax(np.where(is_rival, evidence / _TEMPERATURE, -np.inf)) - hedged)
     return hedged
 
 
@@ -137,7 +139,9 @@ def _refit_pairs(job: tuple[Fitted, int, int, tuple[int, ...]]) -> list[tuple[Ar
         checkpoint()
         noise, offset = rng.standard_normal(rows), rng.standard_normal(len(fit.parameters))
         for sign in (1, -1):
-            rho, fitted, minimum = fit.refit(sign * noise, sign * offset)
+            if (draw := fit.refit(sign * noise, sign * offset)) is None:
+                continue
+            rho, fitted, minimum = draw
             if (
                 minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10
                 and np.isfinite(rho).all()

@@ -88,12 +88,14 @@ class LayerPrior(NamedTuple):
     def of_kinds(self, names: tuple[str, ...]) -> float:
         """ln P of units of these kinds. The kinds of the peaks follow Pólya's urn."""
         odds = self.odds
-        total = -_UNIT_COST * len(names) - _CROWD_COST * max(0, len(names) - 3)
+        # Where lines are expected they come in towers, so one more is no surprise.
+        count = len(names) - (max(0, names.count(LINE) - 1) if self.line_first else 0)
+        total = -_UNIT_COST * count - _CROWD_COST * max(0, count - 3)
         total += sum(math.log(_ENDLESS_CHANCE * odds[name]) for name in names if name in ENDLESS)
         peaks = Counter(name for name in names if name not in ENDLESS)
         scale = _NOVELTY / sum(value for name, value in odds.items() if name not in ENDLESS)
-        for name, count in peaks.items():
-            total += math.lgamma(scale * odds[name] + count) - math.lgamma(scale * odds[name])
+        for name, times in peaks.items():
+            total += math.lgamma(scale * odds[name] + times) - math.lgamma(scale * odds[name])
         return total + math.lgamma(_NOVELTY) - math.lgamma(_NOVELTY + peaks.total())
 
     def of_arrangement(self, found: Guess) -> float:
@@ -101,7 +103,7 @@ class LayerPrior(NamedTuple):
         total = self.line_first if found.names[0] == LINE else 0.0
         units = pairwise(zip(found.names, found.units.tolist(), strict=True))
         for (name, (_, centre, width)), (other, (_, next_centre, next_width)) in units:
-            if name == other == LINE:
+            if name == LINE and (other == LINE or self.line_first):
                 apart = (next_centre - centre) / (0.2 * (abs(centre) + abs(next_centre)) + 1e-300)
             else:
                 size = math.exp(min(max(width, next_width, -700), 700))

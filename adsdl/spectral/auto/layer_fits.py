@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
 from typing import Self
 
 import numpy as np
@@ -53,7 +55,6 @@ class Layers:
     @classmethod
     def of(cls, inversion: Inversion) -> Self:
         table, found, omega = inversion.table, inversion.survey, inversion.omega
-        panel = np.interp(found.centre, table.edges[1:], np.diff(table.edges))
         continuum = np.ones(1)
         if inversion.default_model is not None:
             continuum = inversion.default_model(np.linspace(omega[0], omega[-1], 4097))
@@ -66,7 +67,7 @@ class Layers:
             quadrature=trapezoid_weights(omega),
             total=found.total,
             centre=found.centre,
-            scale=math.hypot(found.spread, 0.1 * panel),
+            scale=found.scale(table),
             continuum=continuum,
             prior=LayerPrior.of(inversion),
         )
@@ -129,6 +130,14 @@ class Layers:
     def problem(self, layer: Layer) -> LayerProblem:
         return LayerProblem.of(layer, self.series, self.edges, self.odd, self.target)
 
+    def placed(self, names: tuple[str, ...], layer: Layer, parameters: Array) -> Guess:
+        """Where the units are at these parameters, from the lowest up."""
+        units = (layer.means + layer.mixing @ parameters)[:, _PLACEMENT]
+        # Should a line become a peak, it starts as a narrow one.
+        units[[name == LINE for name in names], 2] = math.log(self.typical_width(len(names))) - 2
+        order = np.argsort(units[:, 1])
+        return Guess(tuple(names[i] for i in order), units[order], parameters[_ONSET])
+
     def fit(self, guess: Guess, least_evidence: float = -math.inf) -> "FittedLayer":
         """The fit from `guess`, cut short if its ln evidence cannot reach `least_evidence`."""
         layer = self.layer(guess.names)
@@ -143,17 +152,11 @@ class Layers:
             self.problem(layer), parameters, len(self.target), _FIT_STEPS, _TOLERANCE, True, ceiling
         )
 
-        units = means + mixing @ parameters
-        # Should a line become a peak, it starts as a narrow one.
-        units[[name == LINE for name in guess.names], 2] = (
-            math.log(self.typical_width(len(units))) - 2
-        )
-        order = np.argsort(units[:, 1])
-        found = Guess(tuple(guess.names[i] for i in order), units[order], parameters[_ONSET])
+        found = self.placed(guess.names, layer, parameters)
         evidence = -math.inf
         if minimum.status != NOT_FINITE:
             evidence = log_prior + self.prior.of_arrangement(found) - sum(minimum[:3]) / 2
-        return FittedLayer(self, layer, found, parameters, minimum, evidence)
+        return FittedLayer(self, guess.names, layer, found, parameters, minimum, evidence)
 
 
 @dataclass(frozen=True)
@@ -161,28 +164,35 @@ class FittedLayer:
     """A layer at its best parameters; see `averaging.Fitted`."""
 
     layers: Layers
+    names: tuple[str, ...]  # in the layer's order
     layer: Layer
     found: Guess
     parameters: Array
     minimum: Minimum
     log_evidence: float
-    is_shapeless = False
 
-    @property
-    def is_discrete(self) -> bool:
-        return self.found.names[0] == LINE
+    @cached_property
+    def lines(self) -> int:
+        prior = self.layers.prior
+        if prior.of_arrangement(self.found) < prior.line_first - 0.5:  # too crowded for a tower
+            return 0
+        return len(list(takewhile(LINE.__eq__, self.found.names)))
 
     @property
     def name(self) -> str:
         return "peaks: " + " + ".join(self.found.names)
 
-    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum]:
+    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum] | None:
         layers = self.layers
         problem = layers.problem(self.layer)._replace(target=layers.target + noise, offset=offset)
         parameters = self.parameters - offset
         minimum = fit_layer(
             problem, parameters, len(noise), _REFIT_STEPS, REFIT_TOLERANCE, True, math.inf
         )
+        if self.lines:  # The refit knows nothing of the repulsion between states, so apply it here.
+            moved = layers.placed(self.names, self.layer, parameters + offset)
+            if layers.prior.of_arrangement(moved) < layers.prior.of_arrangement(self.found) - 1:
+                return None
         rho = np.zeros(len(layers.omega))
         sample_layer(self.layer, parameters, offset, layers.omega, layers.quadrature, rho)
         return rho, layers.series @ problem.moments, minimum

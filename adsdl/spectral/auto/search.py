@@ -113,6 +113,11 @@ def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]
     while True:
         if len(lines) <= max_units:
             guesses.append(Guess((LINE,) * len(lines), lines))
+        if layers.prior.line_first and len(lines) < max_units:  # and one more than the data need
+            parted = np.vstack([lines, lines[-1]])
+            parted[-2:, CENTRE] *= 0.9, 1.3
+            parted[-2:, LOG_WEIGHT] -= math.log(2)
+            guesses.append(Guess((LINE,) * len(parted), parted))
         if len(lines) == 1:
             return guesses
         smaller = np.minimum(lines[1:, LOG_WEIGHT], lines[:-1, LOG_WEIGHT])

@@ -134,7 +134,7 @@ class Mesh:
     @classmethod
     def of(cls, inversion: Inversion, zoom: bool) -> "Mesh":
         table, found, omega = inversion.table, inversion.survey, inversion.omega
-        scale = math.hypot(found.spread, 0.1 * found.centre, 1e-3 * (omega[-1] - omega[0]))
+        scale = math.hypot(found.scale(table), 0.1 * found.centre, 1e-3 * (omega[-1] - omega[0]))
         centre, detail = found.centre, 2 * scale
         if zoom:
             centre, detail = 0.0, 0.3 * math.hypot(found.centre, scale)
@@ -199,8 +199,7 @@ class FittedSmooth:
     parameters: Array
     minimum: Minimum
     log_evidence: float
-    is_discrete = False
-    is_shapeless = True
+    lines = 0
 
     @property
     def name(self) -> str:
