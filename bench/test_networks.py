@@ -76,7 +76,7 @@ def test_adam_step(race, model, steps):
         race(f"{model.name}, one Adam step", (ours, steps), others, rounds=5)
 
 
-@pytest.mark.parametrize(("model", "limit"), [(NN(), 65_000), (P2P(64, 4), 8_000)])
+@pytest.mark.parametrize(("model", "limit"), [(NN(), 65_000), (P2P(64, 4), 14_000)])
 def test_time_to_the_noise_floor(race, remark, model, limit):
     """Ours is a whole `reconstruct`, with bands. JAX stops at the floor, or at `limit` steps."""
 

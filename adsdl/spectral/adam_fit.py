@@ -155,10 +155,8 @@ def _advance_network(
             )
         else:
             dense_backward(network, weights, gradient, first)
-            trained, moments = weights[start:], (mean[start:], square[start:])
-            adam_step(
-                trained, gradient[start:], moments[0], moments[1], step, chunk.learning_rate, decay
-            )
+            w, g, m, v = weights[start:], gradient[start:], mean[start:], square[start:]
+            adam_step(w, g, m, v, step, chunk.learning_rate, decay)
     return chunk.steps
 
 

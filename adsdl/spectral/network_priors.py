@@ -6,6 +6,7 @@ on zero would switch every hidden unit off while the noise level is still high.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from adsdl.spectral.networks import P2P, List, Network
 from adsdl.spectral.smooth_prior import EXTRA_INPUTS, smooth_prior
 
 # Members take these in turn: the correlation length, in `Grid.position`, and the size of z.
-_SMOOTH_PRIORS = ((0.8, 12.0), (0.1, 1.2), (0.15, 1.5), (0.1, 2.0))
+_SMOOTH_PRIORS = ((0.8, 12.0), (0.15, 1.5), (0.4, 4.0), (0.1, 1.2), (0.25, 2.5), (0.1, 2.0))
 # For NN-P2P: the width of the first layer's weights, and the size of z.
 _POINTWISE_PRIORS = ((8.0, 8.0), (16.0, 4.0), (32.0, 2.0), (8.0, 16.0))
 _POINTWISE_WIDTH, _POINTWISE_DEPTH = 16, 3
@@ -51,25 +52,18 @@ def network_problem(
     widening: float,
     rng: np.random.Generator,
 ) -> VectorProblem | PointProblem:
-    """One member's problem, in which θ = 0 gives f = 1. `widening` multiplies the size of z."""
+    """One member's problem, in which θ = 0 gives f = 1. `widening` makes its prior wider."""
     shift = np.full(len(position), 0.0 if network.output_kind == EXP else _SOFTPLUS_OF_ONE)
     if not isinstance(network, P2P):
         length, size = _in_turn(_SMOOTH_PRIORS, member, rng)
         return _vector_problem(network, data, position, length, widening * size, shift, rng)
     first, size = _in_turn(_POINTWISE_PRIORS, member, rng)
     layers = network.layers(position, len(position))
-    centre, widths = _layer_priors(layers, widening**0.5 * first, widening**0.5 * size, rng)
+    first, size = first * widening**0.5, size * widening**0.5
     return PointProblem(
-        data.matrix,
-        data.target,
-        layers,
-        network.output_kind,
-        centre,
-        widths,
-        weights=np.empty_like(centre),
-        values=np.empty(len(position)),
+        **_shared_fields(network, data, layers, first, size, rng),
         shift=shift,
-        jacobian=np.empty((len(data.target), len(centre))),
+        jacobian=np.empty((len(data.target), layers.weight_starts[-1])),
         weighted=np.empty((layers.sizes.max(), len(position))),
     )
 
@@ -98,16 +92,8 @@ def _vector_problem(
     rng: np.random.Generator,
 ) -> VectorProblem:
     layers = network.layers(position, len(position) + EXTRA_INPUTS)
-    centre, widths = _layer_priors(layers, 1.0, size, rng)
     return VectorProblem(
-        data.matrix,
-        data.target,
-        layers,
-        network.output_kind,
-        centre,
-        widths,
-        weights=np.empty_like(centre),
-        values=np.empty(len(position)),
+        **_shared_fields(network, data, layers, 1.0, size, rng),
         prior=smooth_prior(position, length),
         shift=shift,
         row_deltas=np.empty((len(data.target), len(layers.units))),
@@ -115,14 +101,28 @@ def _vector_problem(
     )
 
 
-def _layer_priors(
-    layers: Dense, first: float, last: float, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Each weight's centre, and each layer's width: 1/√inputs, times `first` and `last`."""
+def _shared_fields(
+    network: Network,
+    data: GridProblem,
+    layers: Dense,
+    first: float,
+    last: float,
+    rng: np.random.Generator,
+) -> dict[str, Any]:
+    """What both problems hold. A layer's prior has the width 1/√inputs, times `first` or `last`."""
     widths = 1 / np.sqrt(layers.sizes[:-1])
     widths[0] *= first
     widths[-1] *= last
     hidden = np.repeat(widths[:-1], np.diff(layers.weight_starts[:-1]))
     centre = np.zeros(layers.weight_starts[-1])
     centre[: len(hidden)] = hidden * rng.standard_normal(len(hidden))
-    return centre, widths
+    return {
+        "matrix": data.matrix,
+        "target": data.target,
+        "network": layers,
+        "output": network.output_kind,
+        "centre": centre,
+        "widths": widths,
+        "weights": np.empty_like(centre),
+        "values": np.empty(len(data.omega)),
+    }

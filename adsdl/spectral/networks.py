@@ -18,7 +18,8 @@ HIDDEN_ACTIVATIONS = ("elu", "relu", "tanh", "softplus", "linear")
 OUTPUTS = ("softplus", "exp")
 PAPER_WIDTH, PAPER_DEPTH = 64, 4
 
-_MAX_WIDTH, _MAX_DEPTH = 1024, 32
+_MAX_WIDTH, _MAX_DEPTH = 512, 16
+_MAX_UNITS = 50_000_000  # of NN-P2P over all points of the grid; they take 16 bytes each
 
 
 class Network:
@@ -142,6 +143,7 @@ class P2P(Network):
     def layers(self, position: Array, outputs: int) -> Dense:
         depth = PAPER_DEPTH if self.depth is None else self.depth
         widths = [self.width or PAPER_WIDTH] * depth + [1]
+        as_count("width × depth × points of omega", sum(widths) * len(position), most=_MAX_UNITS)
         return dense_network(position[None], widths, self.activation, biases=True)
 
 

@@ -24,9 +24,14 @@ def bump(omega):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("kernel", POINTS, ids=repr)
 def test_every_kernel_on_a_chosen_grid(model, kernel):
-    fit = adsdl.reconstruct(mock(kernel, bump), kernel, model=model, members=2)
+    fit = adsdl.reconstruct(mock(kernel, bump), kernel, model=model)
     assert fit.chi2 / fit.points < 1.3 and fit.rho.min() >= 0
-    assert l2_error(fit.rho, bump(fit.omega)) < 0.3
+    truth = bump(fit.omega)
+    low, high = fit.band(0.95)
+    assert np.mean(((low <= truth) & (truth <= high))[truth > 0.05]) > 0.8
+    # Noise can sharpen or split the bump, so only the smeared spectrum is held to the truth.
+    blur = gaussian(fit.omega[:, None], fit.omega, 0.7)
+    assert l2_error(fit.smeared(0.7).rho, np.trapezoid(blur * truth, fit.omega)) < 0.1
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -120,6 +120,11 @@ def test_bad_settings_are_named(kind, name, value):
         kind(**{name: value})
 
 
+def test_a_network_too_large_for_memory_is_refused():
+    with pytest.raises(ValueError, match="width × depth × points"):
+        P2P(512, 16).layers(np.zeros(20_000), 20_000)
+
+
 def test_wrong_number_of_parameters_is_refused(task):
     with pytest.raises(ValueError, match="parameters has 3 entries"):
         NN().forward([1, 2, 3], task.grid)

@@ -28,7 +28,9 @@ def test_noise_has_the_stated_size():
 def test_default_mock_is_the_authors(real_data):
     mock = breit_wigner_mock(TWO_PEAKS, 0)
     theirs = np.loadtxt(real_data / "two_peaks/D_exact.txt")
-    np.testing.assert_allclose(mock.data.values, theirs[:, 1], atol=2e-6)
+    # They sum with equal weights, so each end of the grid counts half a step more.
+    ends = 0.02 * mock.kernel(mock.data.x[:, None], mock.omega[[0, -1]]) @ mock.rho[[0, -1]]
+    np.testing.assert_allclose(mock.data.values + ends, theirs[:, 1], atol=2e-6)
     assert mock.error(np.loadtxt(real_data / "two_peaks/rho_true.txt")[:, 1]) < 1e-4
 
 
