@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench gpu
+.PHONY: demo test lint bench accuracy gpu
 
 demo: $(VENV)/has-package
 	$(BIN)/adsdl demo --output demo_output
@@ -17,6 +17,9 @@ lint: $(VENV)/has-lint
 
 bench: $(VENV)/has-ana_cont
 	$(BIN)/python -m pytest bench
+
+accuracy: $(VENV)/has-ana_cont
+	$(BIN)/python -m bench.accuracy
 
 gpu: $(VENV)/has-gpu-bench
 	$(BIN)/python -m pytest bench/gpu

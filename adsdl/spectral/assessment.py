@@ -81,6 +81,11 @@ def _fit_notes(residuals: Array, prepared: Prepared, posterior: Posterior) -> li
         notes.append(
             "The errors look too large. They were kept, since no plain scatter fixes their scale."
         )
+    if "line + line" in max(posterior.members, key=lambda member: member.weight).name:
+        notes.append(
+            "A line above the lowest may absorb states that the data do not resolve; its "
+            "errors leave that out."
+        )
     statuses = [member.status for member in posterior.members]
     if failed := statuses.count(STATUS_NAMES[NOT_FINITE]):
         notes.append(f"{failed} of {len(statuses)} members met a NaN and were left out.")

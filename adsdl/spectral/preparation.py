@@ -15,7 +15,7 @@ from adsdl.spectral.kernels import Custom, Kernel, Laplace
 from adsdl.spectral.knowledge import checked_moments, default_shape
 from adsdl.spectral.scatter import is_misfit, noise_scale
 from adsdl.spectral.survey import Survey, survey
-from adsdl.spectral.table import KernelTable, column_norms, tabulate
+from adsdl.spectral.table import KernelTable, tabulate
 
 _MAX_SIGNAL = 3e7  # signal over noise; past this, rounding in the normal equations takes over
 _NOMINAL_NOISE = 1e-4  # stands in for missing errors while the grid and the scales are chosen
@@ -118,8 +118,7 @@ def prepare(
         return prepared
     reach = needed_reach(table, max(kernel.frequency_range(data.x)[0], low))
     if isinstance(kernel, Laplace):  # Leave room for excited states too weak to be needed.
-        signals = found.weights * column_norms(table(found.positions))
-        reach = max(reach, 4 * found.positions[signals.argmax()])
+        reach = max(reach, 4 * found.loudest(table))
     return prepared.reaching(reach)
 
 

@@ -34,6 +34,10 @@ class Survey:
     def centre(self) -> float:
         return float(self.weights @ self.positions / self.total)
 
+    def loudest(self, table: KernelTable) -> float:
+        """The position of the line that the data see best: on a lattice, the ground state."""
+        return float(self.positions[np.argmax(self.weights * column_norms(table(self.positions)))])
+
     def scale(self, table: KernelTable) -> float:
         """How widely the weight is spread, including a width that the data could hide.
 

@@ -62,6 +62,11 @@ class Guess(NamedTuple):
     units: Array
     onset: float = 0.0  # the parameter that sets it
 
+    def in_order(self) -> "Guess":
+        """From the lowest unit up."""
+        order = self.units[:, 1].argsort()
+        return Guess(tuple(self.names[i] for i in order), self.units[order], self.onset)
+
 
 class LayerPrior(NamedTuple):
     """The odds of the kinds on offer, and a bonus in ln prior if the lowest unit is a line."""

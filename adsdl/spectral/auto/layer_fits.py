@@ -49,6 +49,7 @@ class Layers:
     total: float
     centre: float
     scale: float
+    ground: float
     continuum: Array
     prior: LayerPrior
 
@@ -68,6 +69,7 @@ class Layers:
             total=found.total,
             centre=found.centre,
             scale=found.scale(table),
+            ground=found.loudest(table),
             continuum=continuum,
             prior=LayerPrior.of(inversion),
         )
@@ -113,6 +115,13 @@ class Layers:
                 mean[LOG_ONSET], common[LOG_ONSET, _ONSET] = math.log(0.2 * self.centre), 1
                 mean[ONSET_POWER], common[ONSET_POWER, _POWER] = 1.2, 0.3
 
+        if names[0] == LINE and self.prior.line_first and len(names) > 1:
+            # Excited states lie about a gap apart, so one that the data hardly see stays up there.
+            gap = max(self.ground, 2 * (self.centre - self.ground) / (len(names) - 1), self.scale)
+            rises = gap * np.arange(1, len(names))
+            means[1:, CENTRE], spreads[1:, CENTRE] = self.ground + rises, 0.5 * rises
+            means[1:, LOG_WEIGHT], spreads[1:, LOG_WEIGHT] = means[1:, LOG_WEIGHT] - 1, 2.5
+
         free = np.flatnonzero(spreads)
         own = np.zeros((spreads.size, len(free)))
         own[free, np.arange(len(free))] = spreads.flat[free]
@@ -135,11 +144,11 @@ class Layers:
         units = (layer.means + layer.mixing @ parameters)[:, _PLACEMENT]
         # Should a line become a peak, it starts as a narrow one.
         units[[name == LINE for name in names], 2] = math.log(self.typical_width(len(names))) - 2
-        order = np.argsort(units[:, 1])
-        return Guess(tuple(names[i] for i in order), units[order], parameters[_ONSET])
+        return Guess(names, units, parameters[_ONSET]).in_order()
 
     def fit(self, guess: Guess, least_evidence: float = -math.inf) -> "FittedLayer":
         """The fit from `guess`, cut short if its ln evidence cannot reach `least_evidence`."""
+        guess = guess.in_order()
         layer = self.layer(guess.names)
         means, mixing = layer.means[:, _PLACEMENT], layer.mixing[:, _PLACEMENT]
         # Each of a unit's own parameters sets one quantity, so the guess inverts by a division.
