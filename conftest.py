@@ -1,17 +1,10 @@
 """Set-up shared by tests/ and bench/."""
 
-import hashlib
 import os
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent
-
-# Numba's cache misses a changed callee in another file, so key it on all the compiled sources.
-_sources = [path.read_bytes() for path in sorted(ROOT.glob("adsdl/**/*.py"))]
-_digest = hashlib.sha256(b"".join(text for text in _sources if b"numba" in text or b".jit" in text))
-os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / _digest.hexdigest()[:16]))
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 

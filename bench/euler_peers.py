@@ -7,7 +7,7 @@ shuffles for each member as it goes.
 import numpy as np
 
 from adsdl import Tower, recipes
-from adsdl.holography.task import draw_start, make_task
+from adsdl.holography.classifier.task import draw_start, make_task
 
 PAPER = {20: (Tower([0.77, 1.45]), recipes.RHO), 80: (Tower([1.32, 1.70], spin=2), recipes.A2)}
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from adsdl.engine.adam import BETA1, BETA2, EPSILON
 from adsdl.spectral.grid import trapezoid_weights
-from adsdl.spectral.losses import DATA_SIZE
 from adsdl.spectral.mocks import breit_wigner_mock
-from adsdl.spectral.networks import P2P
+from adsdl.spectral.networks.losses import DATA_SIZE
+from adsdl.spectral.networks.models import P2P
 from tests.spectral.network_reference import training_for
 
 

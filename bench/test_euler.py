@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import adsdl
-from adsdl.holography.training import train
+from adsdl.holography.classifier.training import train
 from bench.euler_peers import PAPER, jax_trainer, problem, torch_trainer
 
 TOWER, RHO = PAPER[20]

@@ -9,10 +9,10 @@ import pytest
 from scipy.optimize import least_squares
 
 import adsdl
+from adsdl.holography.direct.misfit import Measurements, quick_mesh
+from adsdl.holography.direct.search import Search
+from adsdl.holography.direct.smooth_model import SmoothModel
 from adsdl.holography.galerkin import decay_constants_backward, levels_forward, masses_backward
-from adsdl.holography.misfit import Measurements, quick_mesh
-from adsdl.holography.search import Search
-from adsdl.holography.smooth_model import SmoothModel
 from tests.holography.mode_reference import extrapolated_levels
 
 GRIDS = (25, 35, 50, 70, 100, 140, 200, 280, 400, 560, 800)

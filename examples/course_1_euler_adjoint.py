@@ -3,7 +3,7 @@
 import numpy as np
 
 import adsdl
-from adsdl.holography import euler
+from adsdl.holography.classifier import euler
 
 spin, layers, dz, m2 = 1, 20, 0.2, 5.0
 z = dz * np.arange(1, layers + 1)

@@ -6,15 +6,15 @@ import timeit
 import numba
 import numpy as np
 
-from adsdl.holography.box import box_backward, depth_in_box, l1_backward
-from adsdl.holography.euler import (
+from adsdl.holography.classifier.box import box_backward, depth_in_box, l1_backward
+from adsdl.holography.classifier.euler import (
     envelope_backward,
     envelope_forward,
     first_layer,
     propagate_backward,
     propagate_forward,
 )
-from adsdl.holography.euler_batch import (
+from adsdl.holography.classifier.euler_batch import (
     BATCH,
     DEPTH,
     LABEL,

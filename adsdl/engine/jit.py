@@ -1,8 +1,10 @@
 """How every function in the package is compiled."""
 
 import functools
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -22,7 +24,17 @@ _LOOP_OPTIONS: dict[str, Any] = {
 _ORDERED_OPTIONS = _LOOP_OPTIONS | {"fastmath": {"contract"}}
 
 
+@functools.cache
+def _sources_digest() -> str:
+    """A fingerprint of every file in the package that compiles anything."""
+    texts = (path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py")))
+    compiled = (text for text in texts if b"engine.jit" in text or b"numba" in text)
+    return f"{zlib.crc32(b''.join(compiled)):08x}"
+
+
 def _compile(function: Function, **options: Any) -> Function:
+    # Numba names its cache files after the function, and misses a changed callee in another file.
+    function.__qualname__ += f"_{_sources_digest()}"
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Numba found no writable cache folder: compile in each process.

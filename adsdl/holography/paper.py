@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.holography import recipes
-from adsdl.holography.background import Z_LABEL, Background, draw_members, spread
-from adsdl.holography.combining import CombinedBackground, combine_backgrounds
-from adsdl.holography.euler import network_output
-from adsdl.holography.learning import learn_background
-from adsdl.holography.task import ads_slope, draw_samples
+from adsdl.holography.classifier import recipes
+from adsdl.holography.classifier.background import Z_LABEL, Background, draw_members, spread
+from adsdl.holography.classifier.combining import CombinedBackground, combine_backgrounds
+from adsdl.holography.classifier.euler import network_output
+from adsdl.holography.classifier.learning import learn_background
+from adsdl.holography.classifier.task import ads_slope, draw_samples
 from adsdl.holography.tower import Tower
 from adsdl.io.figures import BLUE, GREY, ORANGE, panels, save_figure
 from adsdl.io.report import aligned, remarks, with_error

@@ -1,11 +1,12 @@
 """Reads tables of numbers as people save them, and writes plain ones."""
 
+import contextlib
 import csv
 import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from adsdl.io.atomic import replacing
 
 MAX_FILE_BYTES = 500_000_000
 
+_TOP_LINES = 20
 _COMMENT = re.compile(r"(?:#|!|//|^[ \t]*(?:%|```)).*", re.MULTILINE)
 _SPREADSHEET_ERROR = re.compile(r"#(?:VALUE!|DIV/0!|N/A|REF!|NUM!|NAME\?|NULL!)")  # no comment
 _BLANK = ' \t,;"\xa0'
@@ -71,11 +73,30 @@ def read_table(path: str | os.PathLike[str], *, ragged: bool = False) -> Table:
     name = os.fspath(path)
     if Path(path).stat().st_size > MAX_FILE_BYTES:
         raise _error(name, f"it is above the limit of {MAX_FILE_BYTES // 10**6} MB; bin the data.")
-    content = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    texts = _SPREADSHEET_ERROR.sub("nan", content).split("\n")
-    bodies = _COMMENT.sub("", _PAIR.sub(_as_complex, "\n".join(texts))).split("\n")
+    texts = Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    # The top of the file shows its layout. NumPy reads the rest if it is plain, as most is.
+    if len(texts) > 2 * _TOP_LINES and not ragged:
+        with contextlib.suppress(ValueError):
+            return _with_plain_rows(_table_of(name, texts[:_TOP_LINES], ragged), texts)
+    return _table_of(name, texts, ragged)
+
+
+def _with_plain_rows(top: Table, texts: list[str]) -> Table:
+    """The whole table. Raises ValueError unless each row is just the numbers that `top` has."""
+    first = int(top.lines[0])
+    rows = texts[first - 1 : -1 if texts[-1] == "" else None]
+    separator = next((mark for mark in ";," if mark in rows[0]), None)
+    numbers = np.loadtxt(rows, delimiter=separator, comments=None, ndmin=2)
+    if len(numbers) != len(rows) or not np.array_equal(numbers[: len(top.numbers)], top.numbers):
+        raise ValueError("not plain")
+    return replace(top, numbers=numbers, lines=first + np.arange(len(rows)))
+
+
+def _table_of(name: str, texts: list[str], ragged: bool) -> Table:
+    content = _SPREADSHEET_ERROR.sub("nan", "\n".join(texts))
+    bodies = _COMMENT.sub("", _PAIR.sub(_as_complex, content)).split("\n")
     filled = [(number, body) for number, body in enumerate(bodies, 1) if body.strip(_BLANK)]
-    separator = _separator([body for _, body in filled[:: len(filled) // 20 + 1]])
+    separator = _separator([body for _, body in filled[:: len(filled) // 8 + 1]])
     lines = [_parsed(number, body, separator) for number, body in filled]
 
     first = _first_row(name, lines)

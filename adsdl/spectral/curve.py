@@ -77,7 +77,7 @@ class Curve(Saveable):
         for start in range(0, len(self.omega), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             centres = self.omega[rows]
-            first, last = np.searchsorted(self.omega, centres[[0, -1]] + [-9 * width, 9 * width])
+            first, last = np.searchsorted(self.omega, centres[[0, -1]] + [-8 * width, 8 * width])
             near = slice(max(first - 1, 0), last + 1)
             result[:, rows] = curves[:, near] @ _gaussian_weights(self.omega[near], centres, width)
         return Curve(self.omega, result[0], result[1:])

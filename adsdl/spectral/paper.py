@@ -1,4 +1,4 @@
-"""The study of Wang, Shi and Zhou (arXiv:2111.14760): three representations, depth, schedules."""
+"""The study of Wang, Shi and Zhou (arXiv:2112.06206): three representations, depth, schedules."""
 
 import os
 import warnings
@@ -13,8 +13,8 @@ from adsdl.engine.warnings import FitWarning
 from adsdl.io.figures import COLOURS, GREY, draw_band, panels, save_figure
 from adsdl.io.report import aligned
 from adsdl.spectral.mocks import NARROW_PEAK, ONE_PEAK, TWO_PEAKS, Mock, breit_wigner_mock
-from adsdl.spectral.networks import NN, P2P, List
-from adsdl.spectral.optimizers import Adam, GaussNewton
+from adsdl.spectral.networks.models import NN, P2P, List
+from adsdl.spectral.networks.optimizers import Adam, GaussNewton
 from adsdl.spectral.reconstruction import reconstruct
 from adsdl.spectral.spectrum import Spectrum
 
@@ -126,7 +126,7 @@ def run_study(output: str | os.PathLike[str], seed: int = 0) -> str:
         ),
     )
     fits = iter(fit_panels([panel for _, study, *_ in parts for panel in study], seed))
-    lines = [f"Spectral functions (arXiv:2111.14760), seed {seed}: relative L2 error of ρ (χ²/N)"]
+    lines = [f"Spectral functions (arXiv:2112.06206), seed {seed}: relative L2 error of ρ (χ²/N)"]
     for file, study, title, theirs in parts:
         spectra = [next(fits) for _ in study]
         save_figure(plot_panels(study, spectra), folder / f"{file}.png")

@@ -19,10 +19,10 @@ from adsdl.spectral.grid import checked_grid
 from adsdl.spectral.inversion import Model, Posterior, Settings
 from adsdl.spectral.kernels import as_kernel
 from adsdl.spectral.maxent import MaxEnt
-from adsdl.spectral.networks import NN, P2P, List
-from adsdl.spectral.optimizers import Adam, GaussNewton
+from adsdl.spectral.networks.ensemble_fit import fit_representation
+from adsdl.spectral.networks.models import NN, P2P, List
+from adsdl.spectral.networks.optimizers import Adam, GaussNewton
 from adsdl.spectral.preparation import Prepared, prepare
-from adsdl.spectral.representation_fit import fit_representation
 from adsdl.spectral.spectrum import Spectrum
 
 MODELS = {"auto": Auto, "peaks": Peaks, "maxent": MaxEnt, "list": List, "nn": NN, "p2p": P2P}
@@ -154,7 +154,9 @@ def _reconstruct(
         members = as_count("members", members, most=MAX_MEMBERS)
     seed = as_count("seed", seed, least=0)
     settings = Settings(seed, members, optimizer, thread_count(threads), executor, device)
-    described = {"model": repr(model)}
+    described = {
+        "model": type(model).__name__ if type(model).__repr__ is object.__repr__ else repr(model)
+    }
     if not isinstance(model, Model):
         described["optimizer"] = repr(optimizer)
     elif optimizer != GaussNewton() or device != "cpu":

@@ -48,7 +48,7 @@ class Survey:
         step = 0.05 * np.interp(self.centre, table.edges[1:], np.diff(table.edges))
         middle = np.clip(self.centre, low + 2 * step, high - step)
         stencils = np.array([[0, 1, 0], [-1, 0, 1], [1, -2, 1]]).T
-        triangle = np.linalg.qr(table(middle + step * np.array([-1, 0, 1])) @ stencils, mode="r")
+        triangle = np.linalg.qr(table(middle + step * np.array([-1, 0, 1])) @ stencils).R
         visible = self.total * np.abs(triangle[2:, 2]).sum() / step**2
         return float(np.sqrt(variance + 1 / (visible + (4 / (high - low)) ** 2)))
 

@@ -88,7 +88,7 @@ def main(name="report"):
         ours, theirs = (geometric_mean(column[who][chosen]) for who in ("error", best))
         lost = np.sum(gains[best][chosen] < 1)
         print(
-            f"| {key} | {chosen.sum()} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}× | {lost} |"
+            f"| {key} | {sum(chosen)} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}× | {lost} |"
         )
 
     print("\n| Band | Holds the truth |\n|---|---|")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import adsdl
-from adsdl.holography.training import train
+from adsdl.holography.classifier.training import train
 from bench.conftest import ALL_CORES
 from bench.euler_peers import PAPER, jax_trainer, problem
 from tests.holography.euler_cases import small_problem
@@ -16,7 +16,7 @@ MEMBERS = 1000
 
 @pytest.fixture
 def train_on_gpu():
-    from adsdl.holography.training_cuda import train_on_gpu
+    from adsdl.holography.classifier.training_cuda import train_on_gpu
 
     return train_on_gpu
 

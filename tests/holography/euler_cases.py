@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from adsdl import Tower, recipes
-from adsdl.holography.task import draw_start, make_task
+from adsdl.holography.classifier.task import draw_start, make_task
 
 
 def small_problem(layers, spin=1, samples=100, epochs=3, runs=1):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from adsdl import check_gradient
-from adsdl.holography import box, euler, euler_batch, penalties
-from adsdl.holography.loss import loss_and_gradient
-from adsdl.holography.training import train
+from adsdl.holography.classifier import box, euler, euler_batch, penalties
+from adsdl.holography.classifier.loss import loss_and_gradient
+from adsdl.holography.classifier.training import train
 from tests.holography import euler_reference as reference
 from tests.holography.euler_cases import small_problem
 
@@ -138,5 +138,5 @@ def test_training_matches_textbook_adam(layers, spin, samples):
 def test_training_in_chunks_changes_nothing(monkeypatch):
     task, (start,) = small_problem(20, samples=300, epochs=7)
     whole = train(task, start)
-    monkeypatch.setattr("adsdl.holography.training._WORK_A_CALL", 120)
+    monkeypatch.setattr("adsdl.holography.classifier.training._WORK_A_CALL", 120)
     np.testing.assert_array_equal(train(task, start), whole)

@@ -16,8 +16,8 @@ from scipy.optimize import brentq
 
 import adsdl
 from adsdl import Tower, learn_background, meson_tower, recipes
-from adsdl.holography import acceptance
-from adsdl.holography.task import make_task
+from adsdl.holography.classifier import acceptance
+from adsdl.holography.classifier.task import make_task
 from tests.holography import euler_reference as reference
 from tests.without_gpu import ROOT, in_simulator
 

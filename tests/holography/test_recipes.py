@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adsdl import Tower, recipes
-from adsdl.holography.task import ads_radius, draw_samples, draw_start, make_task
+from adsdl.holography.classifier.task import ads_radius, draw_samples, draw_start, make_task
 
 RHO, A2 = Tower([0.77, 1.45]), Tower([1.32, 1.70], spin=2)
 

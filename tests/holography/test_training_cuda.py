@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from adsdl.holography.training import train
+from adsdl.holography.classifier.training import train
 from tests.holography.euler_cases import small_problem
 from tests.without_gpu import compile_to_ptx, in_simulator
 
@@ -12,7 +12,7 @@ from tests.without_gpu import compile_to_ptx, in_simulator
 @pytest.fixture(scope="module")
 def training_cuda():
     pytest.importorskip("numba_cuda", reason="numba-cuda has no build for this platform")
-    return importlib.import_module("adsdl.holography.training_cuda")
+    return importlib.import_module("adsdl.holography.classifier.training_cuda")
 
 
 # One whole segment; a last weight alone in its segment; more layers than the block has threads.

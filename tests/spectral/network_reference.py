@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from adsdl.spectral.adam_fit import Training
-from adsdl.spectral.member_fit import Task
 from adsdl.spectral.mocks import breit_wigner_mock
+from adsdl.spectral.networks.adam_fit import Training
+from adsdl.spectral.networks.member_fit import Task
+from adsdl.spectral.networks.representation import Grid
 from adsdl.spectral.preparation import prepare
-from adsdl.spectral.representation import Grid
 
 FUNCTIONS = {
     "linear": lambda z: z,

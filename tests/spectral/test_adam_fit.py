@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import adsdl
-from adsdl.spectral.adam_fit import train
-from adsdl.spectral.losses import loss_and_gradient
 from adsdl.spectral.mocks import breit_wigner_mock
-from adsdl.spectral.networks import NN, P2P, List
-from adsdl.spectral.optimizers import LOSSES, Adam, Stage
+from adsdl.spectral.networks.adam_fit import train
+from adsdl.spectral.networks.losses import loss_and_gradient
+from adsdl.spectral.networks.models import NN, P2P, List
+from adsdl.spectral.networks.optimizers import LOSSES, Adam, Stage
 from tests.spectral import problems
 from tests.spectral.network_reference import adam, small_mock, training_for
 

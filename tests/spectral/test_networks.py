@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from adsdl import check_gradient
-from adsdl.spectral.gauss_newton_fit import minimise_network
-from adsdl.spectral.laplace import deviations
-from adsdl.spectral.network_priors import network_problem
-from adsdl.spectral.networks import NN, P2P, List
-from adsdl.spectral.optimizers import Adam, GaussNewton, Stage
-from adsdl.spectral.smooth_prior import smooth_backward, smooth_forward, smooth_prior
+from adsdl.spectral.networks.gauss_newton_fit import COMPILED
+from adsdl.spectral.networks.laplace import deviations
+from adsdl.spectral.networks.models import NN, P2P, List
+from adsdl.spectral.networks.optimizers import Adam, GaussNewton, Stage
+from adsdl.spectral.networks.priors import network_problem
+from adsdl.spectral.networks.smooth_prior import smooth_backward, smooth_forward, smooth_prior
 from tests.spectral.network_reference import training_for
 
 MODELS = [
@@ -50,7 +50,8 @@ def linearised(model, task):
     parameters = 0.03 * rng.standard_normal(len(problem.centre))
 
     def values(parameters):
-        minimise_network(problem, parameters, 0, 1.0)  # No steps: it only linearises.
+        # No steps: it only linearises.
+        COMPILED[type(problem)](problem, parameters, len(problem.target), 0, 1.0, True)
         return problem.values.copy()
 
     slopes = central_jacobian(values, parameters)

@@ -160,3 +160,13 @@ def test_options(read, tmp_path):
 def test_damage_and_ambiguity_name_the_file_and_the_cause(read, text, message):
     with pytest.raises(ValueError, match=f"data.txt.*{message}"):
         read(text)
+
+
+@pytest.mark.parametrize("last", ["3 1 0.5", "\n3 1 0.5", "3 1 5D-1 # end", "3 1 0"])
+def test_long_files_are_read_and_checked_to_the_end(read, last):
+    text = "title\ntau G err\n" + CLEAN * 30 + last
+    if last == "3 1 0":
+        with pytest.raises(ValueError, match="line 93: column 3"):
+            read(text)
+    else:
+        np.testing.assert_array_equal(read(text).errors, [0.01, 0.02, 0.03] * 30 + [0.5])

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.blas import single_threaded_blas
-from adsdl.holography.acceptance import ACCEPTED, LEVELS
+from adsdl.holography.classifier.acceptance import ACCEPTED, LEVELS
+from adsdl.holography.classifier.recipes import Recipe
+from adsdl.holography.classifier.task import ads_slope
 from adsdl.holography.curves import SlopeTable
 from adsdl.holography.galerkin import Mesh, levels_forward
 from adsdl.holography.geometry import Geometry
-from adsdl.holography.recipes import Recipe
-from adsdl.holography.task import ads_slope
 from adsdl.holography.tower import Tower
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, GREY, VERMILION, draw_band, literal, panels

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.holography.euler import network_output
-from adsdl.holography.recipes import Recipe
-from adsdl.holography.task import Task, ads_radius, mass_at
+from adsdl.holography.classifier.euler import network_output
+from adsdl.holography.classifier.recipes import Recipe
+from adsdl.holography.classifier.task import Task, ads_radius, mass_at
 from adsdl.holography.tower import Tower
 
 LEVELS = 3  # the two that are trained on, and one prediction

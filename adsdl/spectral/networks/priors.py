@@ -15,9 +15,9 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.dense import Dense
 from adsdl.spectral.grid import trapezoid_weights
 from adsdl.spectral.inversion import GridProblem
-from adsdl.spectral.network_problems import PointProblem, VectorProblem
-from adsdl.spectral.networks import P2P, List, Network
-from adsdl.spectral.smooth_prior import EXTRA_INPUTS, smooth_prior
+from adsdl.spectral.networks.models import P2P, List, Network
+from adsdl.spectral.networks.problems import PointProblem, VectorProblem
+from adsdl.spectral.networks.smooth_prior import EXTRA_INPUTS, smooth_prior
 
 # Members take these in turn: the correlation length, in `Grid.position`, and the size of z.
 _SMOOTH_PRIORS = ((0.8, 12.0), (0.15, 1.5), (0.4, 4.0), (0.1, 1.2), (0.25, 2.5), (0.1, 2.0))

@@ -12,7 +12,7 @@ from adsdl.io.figures import BLUE, COLOURS, GREY, VERMILION, draw_band, literal,
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from adsdl.holography.fit_result import GeometryFit
+    from adsdl.holography.direct.result import GeometryFit
     from adsdl.holography.modes import Modes
 
 

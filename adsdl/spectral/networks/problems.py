@@ -20,9 +20,15 @@ from adsdl.engine.dense import (
     linear_backward_weights,
     linear_forward,
 )
-from adsdl.engine.gauss_newton import copy, linearise_dense, move_dense, squared_norm
+from adsdl.engine.gauss_newton import (
+    copy,
+    linear_residuals,
+    linearise_dense,
+    move_dense,
+    squared_norm,
+)
 from adsdl.engine.jit import kernel
-from adsdl.spectral.smooth_prior import SmoothPrior, smooth_backward, smooth_forward
+from adsdl.spectral.networks.smooth_prior import SmoothPrior, smooth_backward, smooth_forward
 
 _FIRST_LAYER = cast(int, np.int64(0))  # For a plain 0, Numba would compile the callee again.
 
@@ -54,7 +60,7 @@ class VectorProblem(NamedTuple):
         for j in range(self.values.size):
             self.values[j] += self.shift[j]
         activation_forward(self.output, self.values)
-        _residuals(self.matrix, self.values, self.target, residuals)
+        linear_residuals(self.matrix, self.values, self.target, residuals)
         return cost
 
     def linearise(self, parameters: Array, gram: Array, drift: Array) -> None:
@@ -121,7 +127,7 @@ class PointProblem(NamedTuple):
         for j in range(self.values.size):
             self.values[j] = self.network.outputs[j] + self.shift[j]
         activation_forward(self.output, self.values)
-        _residuals(self.matrix, self.values, self.target, residuals)
+        linear_residuals(self.matrix, self.values, self.target, residuals)
         return cost
 
     def linearise(self, parameters: Array, gram: Array, drift: Array) -> None:
@@ -160,11 +166,3 @@ def _scale_weights(
             scaled[i] = middle[i] + width * theta[i]
             cost += theta[i] * theta[i]
     return cost
-
-
-@kernel
-def _residuals(matrix: Array, values: Array, target: Array, residuals: Array) -> None:
-    """The integral ∫ K ρ dω as a sum over the grid, less the data: r = M f − t."""
-    np.dot(matrix, values, residuals)
-    for i in range(residuals.size):
-        residuals[i] -= target[i]

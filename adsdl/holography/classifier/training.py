@@ -7,10 +7,10 @@ from adsdl.engine.adam import adam_step, geometric_schedule
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint
 from adsdl.engine.jit import kernel, scalar
-from adsdl.holography.euler_batch import LABEL, MU, TAPE, batch_gradient
-from adsdl.holography.penalties import penalties_backward
-from adsdl.holography.recipes import BATCH
-from adsdl.holography.task import Settings, Start, Task
+from adsdl.holography.classifier.euler_batch import LABEL, MU, TAPE, batch_gradient
+from adsdl.holography.classifier.penalties import penalties_backward
+from adsdl.holography.classifier.recipes import BATCH
+from adsdl.holography.classifier.task import Settings, Start, Task
 
 _WORK_A_CALL = 1_000_000  # steps × layers between checks for Ctrl-C, some 50 ms
 

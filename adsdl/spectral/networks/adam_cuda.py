@@ -16,9 +16,9 @@ from adsdl.engine.activations import activate, slope
 from adsdl.engine.adam import adam_rates, adam_update
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import run_members
-from adsdl.spectral.adam_fit import Chunk, Training, chunks
-from adsdl.spectral.losses import misfit
-from adsdl.spectral.member_fit import MemberFit
+from adsdl.spectral.networks.adam_fit import Chunk, Training, chunks
+from adsdl.spectral.networks.losses import misfit
+from adsdl.spectral.networks.member_fit import MemberFit
 
 THREADS = 256
 _LANES = 8  # threads that share one sum: 64 bytes of a row at a time

@@ -11,7 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.holography.background import LEVEL_HEADINGS, Z_LABEL, Background, draw_members, spread
+from adsdl.holography.classifier.background import (
+    LEVEL_HEADINGS,
+    Z_LABEL,
+    Background,
+    draw_members,
+    spread,
+)
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import GREY, VERMILION, panels
 from adsdl.io.report import aligned, remarks, with_error

@@ -8,14 +8,20 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES, Minimum, minimise
-from adsdl.engine.jit import kernel
-from adsdl.spectral.laplace import deviations
-from adsdl.spectral.member_fit import MemberFit, Task
-from adsdl.spectral.network_priors import network_problem, with_defaults, with_weight_prior
-from adsdl.spectral.networks import Network, is_built_in
-from adsdl.spectral.optimizers import GaussNewton
-from adsdl.spectral.own_representation import Outputs, OwnProblem
+from adsdl.engine.jit import compiled_copy
+from adsdl.spectral.networks.laplace import deviations
+from adsdl.spectral.networks.member_fit import MemberFit, Task
+from adsdl.spectral.networks.models import Network, is_built_in
+from adsdl.spectral.networks.optimizers import GaussNewton
+from adsdl.spectral.networks.own_representation import Outputs, OwnProblem
+from adsdl.spectral.networks.priors import network_problem, with_defaults, with_weight_prior
+from adsdl.spectral.networks.problems import PointProblem, VectorProblem
 
+# `minimise`, compiled for each problem, so that members run on threads.
+COMPILED = {
+    problem: compiled_copy(minimise, f"minimise_{problem.__name__}")
+    for problem in (VectorProblem, PointProblem)
+}
 _WIDENINGS = 4.0 ** np.arange(6)
 
 
@@ -56,19 +62,14 @@ def _fit_network(
         rng = member_stream(task.seed, member, 0)
         problem = network_problem(network, task.data, task.grid.position, member, widening, rng)
         parameters = np.zeros_like(problem.centre)
-        minimum = minimise_network(problem, parameters, optimizer.max_steps, optimizer.tolerance)
+        limits = optimizer.max_steps, optimizer.tolerance
+        minimum = COMPILED[type(problem)](problem, parameters, len(problem.target), *limits, True)
         if fits and not _cost(minimum) < _cost(fits[-1][2]):
             break
         fits = [(problem, parameters, minimum)]
         if minimum.chi2 - least_chi2 + minimum.prior_cost < 2 * len(problem.target):
             break
     return fits[-1]
-
-
-@kernel
-def minimise_network(problem: Any, parameters: Array, max_steps: int, tolerance: float) -> Minimum:
-    """`minimise`, compiled, so that members run on threads."""
-    return minimise(problem, parameters, problem.target.size, max_steps, tolerance, True)
 
 
 def _cost(minimum: Minimum) -> float:

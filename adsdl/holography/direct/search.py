@@ -6,12 +6,12 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import CONVERGED, NOT_FINITE, OUT_OF_STEPS, LeastSquares, minimise
-from adsdl.holography.evidence import Evidence, Prior
+from adsdl.holography.direct.evidence import Evidence, Prior
+from adsdl.holography.direct.misfit import Measurements, Misfit, dense_mesh, quick_mesh
+from adsdl.holography.direct.parametric_model import ParametricModel
+from adsdl.holography.direct.smooth_model import SmoothModel
 from adsdl.holography.galerkin import Mesh
 from adsdl.holography.geometry import Geometry
-from adsdl.holography.misfit import Measurements, Misfit, dense_mesh, quick_mesh
-from adsdl.holography.parametric_model import ParametricModel
-from adsdl.holography.smooth_model import SmoothModel
 from adsdl.holography.solver import Solution
 
 _ROUNDS, _STEPS = 6, 60

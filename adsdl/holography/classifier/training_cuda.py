@@ -15,18 +15,18 @@ from numba import cuda, float64
 from adsdl.engine.adam import adam_rates, adam_update
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint
-from adsdl.holography.box import box_backward, depth_in_box, l1_backward
-from adsdl.holography.euler import (
+from adsdl.holography.classifier.box import box_backward, depth_in_box, l1_backward
+from adsdl.holography.classifier.euler import (
     envelope_backward,
     envelope_forward,
     first_layer,
     step_backward,
     step_forward,
 )
-from adsdl.holography.penalties import penalty_backward
-from adsdl.holography.recipes import BATCH, MAX_LAYERS
-from adsdl.holography.task import Settings, Start, Task
-from adsdl.holography.training import annealed, epochs_a_call
+from adsdl.holography.classifier.penalties import penalty_backward
+from adsdl.holography.classifier.recipes import BATCH, MAX_LAYERS
+from adsdl.holography.classifier.task import Settings, Start, Task
+from adsdl.holography.classifier.training import annealed, epochs_a_call
 
 # A block needs 16 kB of shared memory, so that several share a multiprocessor, and one
 # computes while another waits at a barrier.

@@ -12,7 +12,7 @@ from adsdl.engine.activations import ACTIVATIONS, activation_backward, activatio
 from adsdl.engine.arrays import Array, as_array, as_count
 from adsdl.engine.dense import Dense, dense_backward, dense_forward, dense_network, xavier_weights
 from adsdl.io.archive import storable
-from adsdl.spectral.representation import Grid
+from adsdl.spectral.networks.representation import Grid
 
 HIDDEN_ACTIVATIONS = ("elu", "relu", "tanh", "softplus", "linear")
 OUTPUTS = ("softplus", "exp")

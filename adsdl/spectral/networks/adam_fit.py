@@ -15,14 +15,20 @@ from adsdl.engine.dense import Dense, dense_backward, dense_backward_and_update,
 from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.jit import kernel
 from adsdl.spectral.inversion import Inversion
-from adsdl.spectral.laplace import deviations
-from adsdl.spectral.losses import LARGEST_OMEGA, Loss, loss_and_gradient, output_gain, rescaled_loss
-from adsdl.spectral.member_fit import MemberFit, Task
-from adsdl.spectral.network_priors import problem_around, with_weight_prior
-from adsdl.spectral.networks import Network, is_built_in
-from adsdl.spectral.optimizers import Adam, Stage
-from adsdl.spectral.own_representation import Outputs
-from adsdl.spectral.representation import Grid
+from adsdl.spectral.networks.laplace import deviations
+from adsdl.spectral.networks.losses import (
+    LARGEST_OMEGA,
+    Loss,
+    loss_and_gradient,
+    output_gain,
+    rescaled_loss,
+)
+from adsdl.spectral.networks.member_fit import MemberFit, Task
+from adsdl.spectral.networks.models import Network, is_built_in
+from adsdl.spectral.networks.optimizers import Adam, Stage
+from adsdl.spectral.networks.own_representation import Outputs
+from adsdl.spectral.networks.priors import problem_around, with_weight_prior
+from adsdl.spectral.networks.representation import Grid
 
 _CHUNK = 200  # steps between looks for Ctrl-C
 

@@ -7,15 +7,21 @@ import numpy as np
 
 from adsdl.engine.arrays import Array, as_array, as_positive
 from adsdl.engine.jit import kernel
-from adsdl.holography.box import box_backward, box_forward, depth_in_box, l1_backward, l1_forward
-from adsdl.holography.euler import (
+from adsdl.holography.classifier.box import (
+    box_backward,
+    box_forward,
+    depth_in_box,
+    l1_backward,
+    l1_forward,
+)
+from adsdl.holography.classifier.euler import (
     envelope_backward,
     envelope_forward,
     propagate_backward,
     propagate_forward,
 )
-from adsdl.holography.penalties import penalties_backward, penalties_forward
-from adsdl.holography.task import Task
+from adsdl.holography.classifier.penalties import penalties_backward, penalties_forward
+from adsdl.holography.classifier.task import Task
 
 
 def loss_and_gradient(task: Task, b_prime: Array, width: float) -> tuple[float, Array]:

@@ -12,11 +12,11 @@ from adsdl.engine.arrays import Array, as_count
 from adsdl.engine.blas import single_threaded_blas
 from adsdl.engine.gauss_newton import CONVERGED, STATUS_NAMES
 from adsdl.engine.warnings import FitWarning
-from adsdl.holography.fit_result import GeometryFit
-from adsdl.holography.misfit import Measurements
-from adsdl.holography.parametric_model import GeometryModel, ParametricModel
-from adsdl.holography.search import Best, Search
-from adsdl.holography.smooth_model import SmoothModel
+from adsdl.holography.direct.misfit import Measurements
+from adsdl.holography.direct.parametric_model import GeometryModel, ParametricModel
+from adsdl.holography.direct.result import GeometryFit
+from adsdl.holography.direct.search import Best, Search
+from adsdl.holography.direct.smooth_model import SmoothModel
 from adsdl.holography.tower import Tower
 
 MAX_POINTS, MAX_FITTED_LEVEL = 200, 59

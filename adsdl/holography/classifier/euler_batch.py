@@ -11,15 +11,15 @@ docs/course/6-fast-kernel.md measures each change.
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.jit import inlined
-from adsdl.holography.box import box_backward, depth_in_box, l1_backward
-from adsdl.holography.euler import (
+from adsdl.holography.classifier.box import box_backward, depth_in_box, l1_backward
+from adsdl.holography.classifier.euler import (
     envelope_backward,
     envelope_forward,
     first_layer,
     step_backward,
     step_forward,
 )
-from adsdl.holography.recipes import BATCH
+from adsdl.holography.classifier.recipes import BATCH
 
 # The rows of the workspace, each one batch long. Row TAPE + l holds p at layer l. They share one
 # array, so that the compiler knows the distances between them.

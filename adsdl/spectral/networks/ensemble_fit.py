@@ -9,13 +9,13 @@ import numpy as np
 from adsdl.engine.cuda import as_device
 from adsdl.engine.ensemble import member_stream, run_members
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES
-from adsdl.spectral.adam_fit import Training, fit_by_adam
-from adsdl.spectral.gauss_newton_fit import fit_by_gauss_newton
 from adsdl.spectral.inversion import Inversion, Member, Posterior, Settings
-from adsdl.spectral.member_fit import MemberFit, Task
-from adsdl.spectral.networks import is_built_in
-from adsdl.spectral.optimizers import Adam, GaussNewton
-from adsdl.spectral.representation import Grid, Representation
+from adsdl.spectral.networks.adam_fit import Training, fit_by_adam
+from adsdl.spectral.networks.gauss_newton_fit import fit_by_gauss_newton
+from adsdl.spectral.networks.member_fit import MemberFit, Task
+from adsdl.spectral.networks.models import is_built_in
+from adsdl.spectral.networks.optimizers import Adam, GaussNewton
+from adsdl.spectral.networks.representation import Grid, Representation
 
 _MEMBERS = {GaussNewton: 12, Adam: 1}
 _DRAW_PAIRS = 200
@@ -38,7 +38,7 @@ def fit_representation(representation: Any, inversion: Inversion, settings: Sett
     elif settings.device == "cpu":
         fits = run(partial(fit_by_adam, Training.of(task, optimizer, inversion)), members)
     else:
-        from adsdl.spectral.adam_cuda import fit_on_gpu
+        from adsdl.spectral.networks.adam_cuda import fit_on_gpu
 
         fits = fit_on_gpu(Training.of(task, optimizer, inversion), members, settings.threads)
     return _pooled(task, fits)

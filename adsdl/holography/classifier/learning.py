@@ -11,13 +11,13 @@ import numpy as np
 from adsdl.engine.arrays import Array, as_count
 from adsdl.engine.cuda import as_device
 from adsdl.engine.ensemble import MAX_MEMBERS, run_members, thread_count
-from adsdl.holography import acceptance, recipes
-from adsdl.holography.acceptance import ACCEPTED, LEVELS, Verdict, judge
-from adsdl.holography.background import Background, continuum_geometry
-from adsdl.holography.recipes import Recipe
-from adsdl.holography.task import Task, ads_radius, draw_start, make_task
+from adsdl.holography.classifier import acceptance, recipes
+from adsdl.holography.classifier.acceptance import ACCEPTED, LEVELS, Verdict, judge
+from adsdl.holography.classifier.background import Background, continuum_geometry
+from adsdl.holography.classifier.recipes import Recipe
+from adsdl.holography.classifier.task import Task, ads_radius, draw_start, make_task
+from adsdl.holography.classifier.training import train
 from adsdl.holography.tower import Tower
-from adsdl.holography.training import train
 
 _MOST_RUNS_A_ROUND = 4096
 _MOST_EPOCHS_A_ROUND = 20_000_000  # a GPU holds the order of each run's samples for every epoch
@@ -141,7 +141,7 @@ def _run_round(
     if device == "cpu":
         work = functools.partial(_train_and_assess, job)
         return run_members(work, numbers, threads=threads, executor=executor, label="training")
-    from adsdl.holography.training_cuda import train_on_gpu
+    from adsdl.holography.classifier.training_cuda import train_on_gpu
 
     starts = [draw_start(job.task, job.recipe, job.seed, number) for number in numbers]
     trained = list(train_on_gpu(job.task, starts))

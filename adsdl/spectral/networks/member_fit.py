@@ -8,8 +8,8 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES
 from adsdl.spectral.inversion import GridProblem
-from adsdl.spectral.networks import is_built_in
-from adsdl.spectral.representation import Grid, Representation
+from adsdl.spectral.networks.models import is_built_in
+from adsdl.spectral.networks.representation import Grid, Representation
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from adsdl.engine.arrays import Array, as_array, as_count, first_entry
 from adsdl.engine.ensemble import checkpoint
 from adsdl.engine.gauss_newton import LeastSquares
 from adsdl.spectral.inversion import GridProblem
-from adsdl.spectral.representation import Grid, Representation
+from adsdl.spectral.networks.representation import Grid, Representation
 
 
 @dataclass(frozen=True)

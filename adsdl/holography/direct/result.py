@@ -11,12 +11,12 @@ from scipy.special import ndtri
 
 from adsdl.engine.arrays import Array, as_array, as_count, first_entry
 from adsdl.engine.blas import single_threaded_blas
-from adsdl.holography import fit_figures
+from adsdl.holography.direct import figures as fit_figures
+from adsdl.holography.direct.misfit import FINEST_ERROR, Measurements, SpinLevels, dense_mesh
+from adsdl.holography.direct.parametric_model import Neighbours
+from adsdl.holography.direct.smooth_model import SCALES, SmoothModel
 from adsdl.holography.galerkin import levels_forward
 from adsdl.holography.geometry import Geometry
-from adsdl.holography.misfit import FINEST_ERROR, Measurements, SpinLevels, dense_mesh
-from adsdl.holography.parametric_model import Neighbours
-from adsdl.holography.smooth_model import SCALES, SmoothModel
 from adsdl.holography.solver import Solution
 from adsdl.holography.tower import MAX_LEVELS, Tower, as_spin, level_table
 from adsdl.io.archive import Saveable, storable

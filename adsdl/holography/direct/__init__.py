@@ -1,0 +1,1 @@
+"""The direct fit of a geometry to masses and decay constants."""
