@@ -1,4 +1,4 @@
-"""The saved format: one .npz with a JSON description and plain arrays. See docs/file-format.md."""
+"""The saved format: one .npz with a JSON description and plain arrays. See docs/files.md."""
 
 import dataclasses
 import json

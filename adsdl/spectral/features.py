@@ -24,8 +24,8 @@ _SIGNIFICANCE = 2.0  # least weight, in its own errors
 class Peak:
     """A maximum of ρ. `weight` is ∫ρ between the valleys on either side, or a line's own weight.
 
-    `width` is the full width at half maximum. For a state narrower than the grid it is the grid's
-    spacing, an upper limit.
+    `width` is the full width at half maximum. For a line, a state narrower than the grid, it is
+    about the grid's spacing.
     """
 
     position: float
@@ -34,6 +34,7 @@ class Peak:
     weight_error: float
     width: float
     width_error: float
+    is_line: bool
 
 
 def find_peaks(curve: Curve) -> tuple[Peak, ...]:
@@ -76,11 +77,11 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     is_resolved = True  # so far: no weight has been passed over above a listed peak
     for (first, last), top in zip(pairwise(valleys), heights, strict=True):
         part = slice(first, last + 1)
-        peak, is_line = _measured(omega[part], rho[part], draws[:, part])
+        peak = _measured(omega[part], rho[part], draws[:, part])
         if not peak.weight > _SIGNIFICANCE * peak.weight_error:
             continue
         is_required = min(lower_share(top, first), lower_share(top, last)) >= _REQUIRED
-        if is_line and peaks:  # A line that wanders stands for all the states not resolved.
+        if peak.is_line and peaks:  # A line that wanders stands for all the states not resolved.
             gap = peak.position - peaks[-1].position
             is_required &= is_resolved and peak.position_error < _WANDER * gap
         if is_required:
@@ -96,8 +97,8 @@ def _is_top(curves: Array) -> NDArray[np.bool_]:
     return rises[..., :-1] & ~rises[..., 1:]
 
 
-def _measured(omega: Array, rho: Array, draws: Array) -> tuple[Peak, bool]:
-    """The highest peak between two valleys, and whether it is a line."""
+def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
+    """The highest peak between two valleys."""
     weights = trapezoid_weights(omega)
     rows, columns = np.arange(len(draws))[:, None], np.arange(len(omega))
     top = draws.argmax(axis=1)[:, None]
@@ -130,7 +131,7 @@ def _measured(omega: Array, rho: Array, draws: Array) -> tuple[Peak, bool]:
         weight = min(
             weight, _median_and_error((draws * is_near) @ weights), key=lambda pair: pair[1]
         )
-    return Peak(*_median_and_error(positions), *weight, *_median_and_error(widths)), is_line
+    return Peak(*_median_and_error(positions), *weight, *_median_and_error(widths), is_line)
 
 
 def _median_and_error(values: Array) -> tuple[float, float]:

@@ -147,7 +147,9 @@ class Spectrum(Curve):
                 (
                     with_error(peak.position, peak.position_error),
                     with_error(peak.weight, peak.weight_error),
-                    with_error(peak.width, peak.width_error),
+                    f"below {peak.width:.2g}"
+                    if peak.is_line
+                    else with_error(peak.width, peak.width_error),
                 )
                 for peak in self.peaks
             ]
