@@ -103,6 +103,11 @@ def _parser() -> argparse.ArgumentParser:
         metavar="TOWER",
         help="a meson such as rho, a2, phi, psi or upsilon, or a file of masses",
     )
+    holographic.add_argument(
+        "--unit", help="of a file's masses, GeV or MeV, if its header has none"
+    )
+    holographic.add_argument("--spin", type=int, help="of a file's masses, if no column gives it")
+    holographic.add_argument("--mass-floor", type=float, default=1e-3, help="least relative error")
     for sub in (spectral, holographic):
         add = sub.add_argument_group("files to write").add_argument
         for name, text in _OUTPUTS.items():
@@ -158,10 +163,10 @@ def _geometry(options: argparse.Namespace) -> None:
     towers: list[adsdl.Tower] = []
     for name in options.towers:
         if Path(name).is_file() or Path(name).suffix or os.sep in name:
-            towers += adsdl.read_towers(name)
+            towers += adsdl.read_towers(name, unit=options.unit, spin=options.spin)
         else:
             towers.append(adsdl.meson_tower(name))
-    _report(adsdl.fit_geometry(*towers, seed=options.seed), options)
+    _report(adsdl.fit_geometry(*towers, mass_floor=options.mass_floor, seed=options.seed), options)
 
 
 def _demo(options: argparse.Namespace) -> None:

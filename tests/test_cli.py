@@ -37,8 +37,8 @@ def test_reconstruct_writes_every_output(folder, capsys):
 
 
 def test_geometry_from_a_name_and_from_a_file(folder):
-    (folder / "a2.txt").write_text("spin mass[MeV] error\n2 1318.2 0.6\n2 1706 14\n")
-    assert main(["geometry", "rho", "a2.txt", *OUTPUTS]) == 0
+    (folder / "a2.txt").write_text("1318.2 0.6\n1706 14\n")
+    assert main(["geometry", "rho", "a2.txt", "--unit", "MeV", "--spin", "2", *OUTPUTS]) == 0
     named = adsdl.fit_geometry(adsdl.meson_tower("rho"), adsdl.meson_tower("a2"))
     assert json.loads((folder / "r.json").read_text())["chi2"] == pytest.approx(
         named.chi2, abs=0.05

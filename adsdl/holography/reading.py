@@ -10,12 +10,12 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.holography.tower import Tower, as_spin
-from adsdl.io.tables import Table, read_table
+from adsdl.io.tables import ERROR_NAMES, Table, read_table
 
 _UNITS = {"gev": 1.0, "mev": 1e-3}
 _HEAVIEST = 100.0  # GeV; a larger number with no unit is probably in MeV
 
-_ERROR = r"e|err|errors?|sig|sigma|σ|std|stdev|stddev|stderr|sd|unc|uncertainty|delta|δ|±|pm"
+_ERROR = f"{ERROR_NAMES}|±|pm"
 _NAMES = {
     "masses": r"m|mn|mass|masses",
     "decay_constants": r"f|fn|fv|decay|decayconst|decayconstants?",

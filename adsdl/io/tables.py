@@ -16,6 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 from adsdl.io.atomic import replacing
 
 MAX_FILE_BYTES = 500_000_000
+# The usual names of a column of standard errors, as a regular expression.
+ERROR_NAMES = r"e|err(or)?s?|sig(ma)?|σ|std(d?ev|err)?|sd(ev)?|sem|unc(ertainty)?|delta|δ"
 
 _TOP_LINES = 20
 _COMMENT = re.compile(r"(?:#|!|//|^[ \t]*(?:%|```)).*", re.MULTILINE)

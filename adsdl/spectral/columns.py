@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from adsdl.io.tables import Table
+from adsdl.io.tables import ERROR_NAMES, Table
 
 ROLES = ("x", "value", "error", "imag", "imag_error")
 SKIP = "-"
@@ -13,7 +13,6 @@ _X = r"x|t|tau|τ|time|timeslice|nt|p|q|k|momentum|i?(w|ω|omega|nu|ν)[nmₙ]?|
 _VALUE = (
     r"y|f|[gcd](tau|τ|t|p|i?wn?|2pt)?|gf|green|val|values?|corr|correlator|propagator|mean|avg|data"
 )
-_ERROR = r"e|errs?|errors?|sig|sigma|σ|std|stdev|stddev|stderr|sd|sdev|sem|unc|uncertainty|delta|δ"
 _PROSE = {"vs", "versus", "of", "for", "and", "at", "from", "in", "the", "with"}
 
 
@@ -24,8 +23,8 @@ def role_of(name: str) -> str | None:
     if re.fullmatch(_X, "".join(words)) or words in (["imaginary", "time"], ["euclidean", "time"]):
         return "x"
     match = re.fullmatch(
-        rf"(?P<error>{_ERROR}|d(?=.)|standard(error|deviation))??(?P<part>re|real|im|imag|imaginary)?"
-        rf"({_VALUE})?(?P<later_part>re|real|im|imag)?(part)?(?P<later_error>{_ERROR})?",
+        rf"(?P<error>{ERROR_NAMES}|d(?=.)|standard(error|deviation))??(?P<part>re|real|im|imag|imaginary)?"
+        rf"({_VALUE})?(?P<later_part>re|real|im|imag)?(part)?(?P<later_error>{ERROR_NAMES})?",
         "".join(words),
     )
     if not words or not match:

@@ -21,10 +21,8 @@ from adsdl.holography.tower import Tower
 
 MAX_POINTS, MAX_FITTED_LEVEL = 200, 59
 
-_RESTARTS, _DOUBTFUL = (
-    6,
-    0.1,
-)  # further starts of a formula whose first fit is less probable than this
+_RESTARTS = 6  # further starts of a formula whose first fit is doubtful
+_DOUBTFUL = 0.1  # probability of that fit's cost
 _IMPROBABLE = 1e-3
 _ADVICE = "Check the spins, levels, units and errors."
 _UNSEEN_LEVELS = 5  # above the fitted ones, that `z_max` leaves room for

@@ -22,9 +22,8 @@ from adsdl.holography.tower import Tower
 _QUICK_DECAY = 11.0  # e-folds to the end of a quick mesh; the box then costs e^(−22)
 _MAX_UNKNOWNS = 2500
 
-FINEST_ERROR = (
-    1e-6  # relative; the fit squares its ratio to the prior, which must stay above rounding
-)
+# Relative. The fit squares its ratio to the prior, which must stay above rounding.
+FINEST_ERROR = 1e-6
 
 
 class Measurements(NamedTuple):

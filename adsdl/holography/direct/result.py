@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from adsdl.engine.arrays import Array, as_array, as_count, first_entry
 from adsdl.engine.blas import single_threaded_blas
-from adsdl.holography.direct import figures as fit_figures
+from adsdl.holography.direct.figures import plot_fit
 from adsdl.holography.direct.misfit import FINEST_ERROR, Measurements, SpinLevels, dense_mesh
 from adsdl.holography.direct.parametric_model import Neighbours
 from adsdl.holography.direct.smooth_model import SCALES, SmoothModel
@@ -163,7 +163,7 @@ class GeometryFit(Saveable):
 
         Takes up to three axes, or makes them, and returns them.
         """
-        return fit_figures.plot_fit(self, ax)
+        return plot_fit(self, ax)
 
     def to_table(self) -> dict[str, Array]:
         """Columns z, Phi, Phi_error, A and A_error, on 400 points up to `geometry.z_max`."""
