@@ -8,6 +8,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 import adsdl
+from adsdl.engine.blas import single_threaded_blas
 from bench.accuracy import peer
 from bench.accuracy.cases import suite
 from bench.conftest import on_cores
@@ -22,9 +23,9 @@ def cases():
     return suite("report", 1)[::5] + suite("report", 1)[1::10]
 
 
-def seconds(function, *arguments, **options):
+def seconds(function, *arguments):
     start = time.perf_counter()
-    function(*arguments, **options)
+    function(*arguments)
     return time.perf_counter() - start
 
 
@@ -32,18 +33,13 @@ def test_maxent_agrees_with_ana_cont(cases, remark):
     differences = []
     for case in cases:
         alpha = 100 / case.omega[-1]
-        theirs, weight = peer.maxent(
-            case.data, case.kernel, case.omega, alpha, over_omega=case.kernel.odd
-        )
-        model = adsdl.MaxEnt(alpha, weight)
-        ours = adsdl.reconstruct(case.data, case.kernel, case.omega, model, rescale_errors=False)
-        differences.append(l2_error(ours.rho, theirs))
-    detail = f"median {np.median(differences):.1e}, over {len(cases)} problems"
-    remark(
-        "MaxEnt at ana_cont's α and default model: largest difference",
-        f"{max(differences):.1e}",
-        detail,
-    )
+        if solved := peer.attempt(case, alpha, over_omega=case.kernel.odd):
+            model = adsdl.MaxEnt(alpha, default_weight=solved[1])
+            ours = adsdl.reconstruct(case.data, case.kernel, case.omega, model)
+            differences.append(l2_error(ours.rho, solved[0]))
+    detail = f"median {np.median(differences):.1e}, on the {len(differences)} problems it solves"
+    title = "MaxEnt at ana_cont's α and default model: largest difference"
+    remark(title, f"{max(differences):.1e}", detail)
     assert max(differences) < 0.01
 
 
@@ -52,23 +48,25 @@ def test_median_fit(cases, remark, model, rule):
     def ours(case):
         return adsdl.reconstruct(case.data, case.kernel, case.omega, model, threads=1).band()
 
-    def theirs(case):
-        return peer.maxent(case.data, case.kernel, case.omega, rule, over_omega=case.kernel.odd)
-
-    with on_cores(1), adsdl.engine.blas.single_threaded_blas():
-        ours(cases[0]), theirs(cases[0])
-        mine, other = np.median([[seconds(f, case) for f in (ours, theirs)] for case in cases], 0)
+    times = []
+    with on_cores(1), single_threaded_blas():
+        ours(cases[0])
+        for case in cases:
+            start = time.perf_counter()
+            if peer.attempt(case, rule, over_omega=case.kernel.odd):
+                times.append((time.perf_counter() - start, seconds(ours, case)))
+    other, mine = np.median(times, axis=0)
     detail = f"ana_cont {rule} {other * 1e3:.0f} ms (**{other / mine:.3g}×**)"
     remark(f'`reconstruct`, "{model}" with bands, median', f"{mine * 1e3:.3g} ms", detail)
 
 
-@pytest.mark.parametrize(("model", "rule"), [("maxent", "chi2kink"), ("auto", "bryan")])
-def test_large_fit(race, model, rule):
+@pytest.mark.parametrize("model", ["maxent", "auto"])
+def test_large_fit(race, model):
     data, omega = mock(x=np.linspace(0, 10, 2000), noise=1e-3), np.linspace(-6, 6, 1001)
     race(
         f'`reconstruct`, "{model}", 2,000 points on a grid of 1,001',
         lambda: adsdl.reconstruct(data, FERMION, omega, model, threads=1),
-        {f"ana_cont {rule}": lambda: peer.maxent(data, FERMION, omega, rule)},
+        {"ana_cont chi2kink": lambda: peer.maxent(data, FERMION, omega)},
         rounds=1,
     )
 

@@ -146,7 +146,7 @@ def dense_backward(network: Dense, weights: Array, gradient: Array, first: int) 
             delta_backward(network, weights, layer)
 
 
-@kernel
+@inlined
 def dense_backward_and_update(
     network: Dense,
     weights: Array,

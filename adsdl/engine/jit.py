@@ -52,7 +52,7 @@ def inlined(function: Function) -> Function:
     This also keeps its rounding fixed. A kernel that calls another kernel runs one of two copies,
     which may order their sums differently, according to whether it came from the cache.
     """
-    return _compile(function, forceinline=True, **_LOOP_OPTIONS)
+    return _compile(function, forceinline=True, nogil=True, **_LOOP_OPTIONS)
 
 
 def ordered(function: Function) -> Function:

@@ -95,12 +95,14 @@ class MaxEnt:
         mass = trapezoid_weights(grid.omega) * density
         problem = EntropyProblem(matrix, grid.target, mass, mass.copy(), np.empty_like(matrix))
 
-        def solve(alpha: float, start: Array, tolerance: float) -> tuple[Array, Minimum]:
+        def solve(
+            alpha: float, start: Array, steps: int, tolerance: float
+        ) -> tuple[Array, Minimum]:
             checkpoint()
             logarithm = start.copy()
             stiffened = problem._replace(stiffness=alpha * mass)
             return logarithm, _maximise_entropy(
-                stiffened, logarithm, len(matrix), 200, tolerance, False, np.inf
+                stiffened, logarithm, len(matrix), steps, tolerance, False, np.inf
             )
 
         # From an α so large that ρ is the default model, down a decade at a time.
@@ -108,7 +110,7 @@ class MaxEnt:
         solutions: list[Array] = [np.zeros(len(mass))]
         chi2: list[float] = []
         for alpha in alphas[alphas > (self.alpha or 0)]:
-            logarithm, minimum = solve(alpha, solutions[-1], 1e-3 * (chi2 or [0.0])[-1] + 1e-2)
+            logarithm, minimum = solve(alpha, solutions[-1], 200, 1e-3 * (chi2 or [0.0])[-1] + 1e-2)
             solutions.append(logarithm)
             chi2.append(minimum.chi2 + grid.leftover)
             is_flat = len(chi2) > 3 and chi2[-1] < 0.5 * chi2[0] and chi2[-1] > 0.9 * chi2[-4]
@@ -127,7 +129,7 @@ class MaxEnt:
                     f"lowered from the chi2kink rule's {alpha:.4g} to fit the data",
                 )
         start = solutions[min(int(np.sum(alphas > alpha)), len(chi2))]
-        logarithm, minimum = solve(alpha, start, 1e-6)
+        logarithm, minimum = solve(alpha, start, 5000, 1e-6)
         if minimum.status == NOT_FINITE:
             raise RuntimeError(f"MaxEnt met a NaN at alpha = {alpha:.3g}; try a larger alpha.")
 

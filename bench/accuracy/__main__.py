@@ -1,6 +1,5 @@
 """The accuracy benchmark: `python -m bench.accuracy [report|tuning]` prints its Markdown tables."""
 
-import signal
 import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -15,29 +14,11 @@ from bench.accuracy.cases import CLASSIC, suite
 from bench.accuracy.scores import score
 
 REPEATS = 3
-PEER_SECONDS = 15  # Bryan's method can loop for ever
-
-
-class TimeIsUp(BaseException):
-    """Not an Exception, which the peer would swallow."""
-
-
-def interrupt(*_):
-    raise TimeIsUp
 
 
 def peer_error(case, rule, over_omega):
-    """NaN if the run fails, or is worse than answering zero."""
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, PEER_SECONDS, 0.1)
-    try:
-        with np.errstate(all="ignore"):
-            rho = peer.maxent(case.data, case.kernel, case.omega, rule, over_omega=over_omega)[0]
-            return error if (error := case.error(rho)) < 1 else np.nan
-    except (Exception, TimeIsUp):
-        return np.nan
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+    solved = peer.attempt(case, rule, over_omega=over_omega)
+    return case.error(solved[0]) if solved else np.nan
 
 
 def run(case):

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import signal
 import warnings
 from unittest import mock
 
@@ -13,6 +14,29 @@ from adsdl.spectral.equations import whitening_of
 from adsdl.spectral.grid import trapezoid_weights
 
 RULES = ("chi2kink", "classic", "bryan")
+_SECONDS = 15  # Bryan's method can loop for ever
+
+
+class _TimeIsUp(BaseException):
+    """Not an Exception, which ana_cont would swallow."""
+
+
+def _interrupt(*_):
+    raise _TimeIsUp
+
+
+def attempt(case, rule, *, over_omega):
+    """`maxent` on a mock case; None if it raises, runs too long, or does worse than ρ = 0."""
+    signal.signal(signal.SIGALRM, _interrupt)
+    signal.setitimer(signal.ITIMER_REAL, _SECONDS, 0.1)
+    try:
+        with np.errstate(all="ignore"):
+            solved = maxent(case.data, case.kernel, case.omega, rule, over_omega=over_omega)
+            return solved if case.error(solved[0]) < 1 else None
+    except (Exception, _TimeIsUp):
+        return None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False):

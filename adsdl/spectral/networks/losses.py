@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.jit import inlined, kernel, scalar
+from adsdl.engine.jit import inlined, scalar
 from adsdl.spectral.inversion import GridProblem, Inversion
 
 DATA_SIZE = 0.2  # the authors' largest datum; their penalties are tuned to it
@@ -79,7 +79,7 @@ def misfit(datum: float, fitted: float, relative: bool) -> tuple[float, float]:
     return miss * miss, 2.0 * miss
 
 
-@kernel
+@inlined
 def loss_and_gradient(loss: Loss, values: Array, smoothness: float, gradient: Array) -> float:
     """L(f), with ∂L/∂f = matrixᵀ mixingᵀ ∂L/∂D + the penalty's gradient written to `gradient`."""
     _product(loss.matrix, values, loss.rows if loss.relative else loss.misses)
