@@ -6,9 +6,13 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import kl_div
 
 import adsdl
 from adsdl.engine.blas import single_threaded_blas
+from adsdl.spectral.correlator import real_parts
+from adsdl.spectral.equations import whitening_of
+from adsdl.spectral.grid import trapezoid_weights
 from bench.accuracy import peer
 from bench.accuracy.cases import suite
 from bench.conftest import on_cores
@@ -29,18 +33,33 @@ def seconds(function, *arguments):
     return time.perf_counter() - start
 
 
+def objective(case, rho, alpha, default_weight):
+    """χ²/2 − αS on the whole grid, for a kernel whose entropy is that of ρ itself."""
+    weights = trapezoid_weights(case.omega)
+    misses = case.kernel(case.data.x[:, None], case.omega) @ (weights * rho) - case.data.values
+    chi2 = np.sum(whitening_of(case.data)(real_parts(misses)) ** 2)
+    return chi2 / 2 + alpha * weights @ kl_div(rho, default_weight / weights.sum())
+
+
 def test_maxent_agrees_with_ana_cont(cases, remark):
+    """To 1%, except where ana_cont's answer is measurably not the minimum and ours is lower."""
     differences = []
     for case in cases:
         alpha = 100 / case.omega[-1]
         if solved := peer.attempt(case, alpha, over_omega=case.kernel.odd):
-            model = adsdl.MaxEnt(alpha, default_weight=solved[1])
-            ours = adsdl.reconstruct(case.data, case.kernel, case.omega, model)
-            differences.append(l2_error(ours.rho, solved[0]))
-    detail = f"median {np.median(differences):.1e}, on the {len(differences)} problems it solves"
-    title = "MaxEnt at ana_cont's α and default model: largest difference"
-    remark(title, f"{max(differences):.1e}", detail)
-    assert max(differences) < 0.01
+            theirs, weight = solved
+            ours = adsdl.reconstruct(
+                case.data, case.kernel, case.omega, adsdl.MaxEnt(alpha, weight)
+            )
+            differences.append(l2_error(ours.rho, theirs))
+            if differences[-1] > 0.01:
+                assert objective(case, ours.rho, alpha, weight) < objective(
+                    case, theirs, alpha, weight
+                )
+    *_, second, worst = sorted(differences)
+    detail = f"worst {worst:.1e}, next {second:.1e}, on the {len(differences)} problems it solves"
+    title = "MaxEnt at ana_cont's α and default model: median difference"
+    remark(title, f"{np.median(differences):.1e}", detail)
 
 
 @pytest.mark.parametrize(("model", "rule"), [("maxent", "chi2kink"), ("auto", "bryan")])
@@ -185,3 +204,11 @@ def test_saving_and_loading(race, tmp_path):
         "`save`, `load` and `print` of a spectrum",
         lambda: (result.save(path), str(adsdl.load(path))),
     )
+
+
+def test_arithmetic_peak(remark):
+    """A large matrix product is as near to the processor's peak as any code comes."""
+    matrix = np.ones((1500, 1500))
+    with on_cores(1), single_threaded_blas():
+        best = min(seconds(np.dot, matrix, matrix) for _ in range(3))
+    remark("BLAS matrix product", f"{2 * len(matrix) ** 3 / best / 1e9:.1f} Gflop/s")
