@@ -1,4 +1,4 @@
-"""The accuracy benchmark: `python -m bench.accuracy [report|tuning]` prints its Markdown tables."""
+"""The accuracy benchmark: `python -m bench.accuracy [SUITE]` prints its Markdown tables."""
 
 import sys
 import warnings
@@ -52,7 +52,7 @@ def main(name="report"):
     classic = [shape.__name__ for shape in CLASSIC]
     groups = {
         "All": np.ones(len(cases), bool),
-        "Families that no unit matches": np.array([case.family not in classic for case in cases]),
+        "Unseen families": np.array([case.family not in classic for case in cases]),
     }
     for label in (
         lambda case: case.family.replace("_", " "),

@@ -1,9 +1,10 @@
-"""Seeded mock problems. Priors were chosen on the suite "tuning"; figures come from "report"."""
+"""Seeded mock problems. Design used "tuning" and "checking", and never on "report"."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ellipk, expit, ndtr, voigt_profile
+from scipy.stats import exponnorm, weibull_min
 
 import adsdl
 from adsdl import kernels
@@ -80,14 +81,60 @@ def pair_continuum(u, rng):
     return np.sqrt(1 - energy**-2) * (2 + energy**-2) * energy ** rng.choice([-2.0, 0.0, 1.0])
 
 
-CLASSIC = (gaussian, lorentzian, semicircle)  # in both suites, and each is a unit of the model
-CONTINUA = (fermi_step, pair_continuum)
+def exponential_tail(u, rng):
+    """A Gaussian convolved with a one-sided exponential."""
+    return exponnorm.pdf(1.5 * u * rng.choice([-1, 1]), rng.uniform(0.7, 2))
+
+
+def weibull(u, rng):
+    return weibull_min.pdf(u + 2, rng.uniform(1.7, 4), scale=2.4)
+
+
+def trapezoid(u, rng):
+    top = rng.uniform(0.4, 1.2)
+    return np.interp(u, [-2.2, -top, top, 2.2], [0, 1, rng.uniform(0.7, 1.3), 0])
+
+
+def cubic_lattice(u, rng):
+    """The density of states in three dimensions, with its two kinks."""
+    momenta = (np.arange(64) + 0.5) * np.pi / 64
+    return np.mean([square_lattice(2.4 * u - np.cos(k), rng) for k in momenta], axis=0)
+
+
+def doniach_sunjic(u, rng):
+    """The asymmetric line of photoemission, its tail cut off far away."""
+    alpha, y = rng.uniform(0.05, 0.2), 1.4 * u * rng.choice([-1, 1])
+    line = np.cos(np.pi * alpha / 2 + (1 - alpha) * np.arctan(y)) / (1 + y**2) ** ((1 - alpha) / 2)
+    return line * np.exp(-np.hypot(y, 5) / 20)
+
+
+def squared_lorentzian(u, rng):
+    return (1 + u**2 / 2) ** -2.0 * np.exp(rng.uniform(-0.5, 0.5) * np.arctan(u))
+
+
+def smooth_onset(u, rng):
+    """A continuum that starts quadratically and levels off, with no end."""
+    y = np.maximum(u + 1.5, 0) / rng.uniform(1, 3)
+    return y**2 / (1 + y**2) * (1 + y / 4) ** rng.uniform(-1, 0.5)
+
+
+CLASSIC = (gaussian, lorentzian, semicircle)  # in every suite, and each is a unit of the model
+CONTINUA = (fermi_step, pair_continuum, smooth_onset)
+_TUNING = (lognormal, sech_squared, triangle, split_gaussian, fermi_step)
+_CHECKING = (voigt, gumbel, skew_normal, raised_cosine, square_lattice, fano, pair_continuum)
+_REPORT = (
+    exponential_tail,
+    weibull,
+    trapezoid,
+    cubic_lattice,
+    doniach_sunjic,
+    squared_lorentzian,
+    smooth_onset,
+)
 SUITES = {
-    "tuning": (1000, (*CLASSIC, lognormal, sech_squared, triangle, split_gaussian, fermi_step)),
-    "report": (
-        2000,
-        (*CLASSIC, voigt, gumbel, skew_normal, raised_cosine, square_lattice, fano, pair_continuum),
-    ),
+    "tuning": (1000, CLASSIC + _TUNING),
+    "checking": (2000, CLASSIC + _CHECKING),
+    "report": (3000, CLASSIC + _REPORT),
 }
 KERNELS = (
     "KallenLehmann",

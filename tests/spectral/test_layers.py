@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import voigt_profile
 
 from adsdl import check_gradient, kernels
 from adsdl.spectral.auto.kinds import KINDS, LINE
@@ -60,6 +61,7 @@ def test_quadrature_agrees_with_a_sum_on_a_fine_grid(inversion, name):
     [
         ("Gaussian", lambda u, r: np.exp(-(u**2) / 2)),
         ("Lorentzian", lambda u, r: 1 / (1 + u**2)),
+        ("Voigt peak", lambda u, r: voigt_profile(u, 1, np.exp(-0.8))),
         ("semicircle", lambda u, r: np.sqrt(np.maximum(4 - u**2, 0))),
         (
             "Breit-Wigner",

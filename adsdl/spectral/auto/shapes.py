@@ -12,9 +12,8 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp, log, log1p, sigmoid, softplus
 from adsdl.engine.jit import portable, scalar
 
-GAUSSIAN, LOGNORMAL, STUDENT, VOIGT, RESONANCE, CUSP, BAND, PLATEAU, GAMMA, THRESHOLD, STEP = range(
-    11
-)
+GAUSSIAN, LOGNORMAL, STUDENT, VOIGT, RESONANCE, CUSP = range(6)
+BAND, VAN_HOVE, PLATEAU, GAMMA, THRESHOLD, STEP = range(6, 12)  # the last two have no end
 MAX_KNOTS = 32
 
 _BLUR = 0.008  # of a sharp edge, in widths: it keeps the derivative by the centre finite
@@ -23,6 +22,7 @@ _LEAST_POWER = -0.7  # an edge goes as a power above this, so that its weight st
 _GAUSSIAN_KNOTS = np.array([-6.5, -4, -2, 0, 2, 4, 6.5])
 _TAIL_KNOTS = np.array([0.6, 1.4, 2.6, 4.5, 8, 18, 45, 130, 400, 1.5e3, 1e4, 1e7])
 _CUSP_KNOTS = np.array([0.15, 0.5, 1, 1.5, 2, 2.7, 4, 7, 13, 24])
+_SINGULAR_KNOTS = np.array([-0.5, -0.15, -0.04, 0.04, 0.15, 0.5])
 _EDGE_KNOTS = np.array([-18, -7, -2.5, 0, 2.5, 7, 18, 60])  # in units of the edge's blur
 
 
@@ -67,18 +67,37 @@ def _student(u: Array, a: float, b: float, out: Array) -> None:
         out[3, j] = logarithm / (2 * q) + 0.5 * by_v * v
 
 
+def _faddeeva_series(terms: int, scale: float) -> Array:
+    """Weideman's coefficients (SIAM J. Numer. Anal. 31, 1497), the highest power first."""
+    angles = (np.arange(4 * terms) + 0.5) * np.pi / (4 * terms)
+    t = scale * np.tan(angles / 2)
+    waves = np.cos(np.outer(np.arange(terms, 0, -1), angles))
+    return waves @ (np.exp(-t * t) * (scale**2 + t * t)) / len(angles)
+
+
+_FADDEEVA_SCALE = 4.1
+_FADDEEVA_SERIES = _faddeeva_series(24, _FADDEEVA_SCALE)
+
+
 @portable
-def _voigt(u: Array, a: float, b: float, out: Array) -> None:
-    """s = e^(−u²/2) + e^a / (1 + u² e^b): a Gaussian core on a Lorentzian."""
-    height, narrowness = math.exp(a), math.exp(b)
+def _voigt(u: Array, a: float, out: Array) -> None:
+    """A Gaussian convolved with a Lorentzian of half-width e^a: s = Re w(z), z = (u + i e^a) / √2.
+
+    w = 2 p(Z) r² + r/√π, with r = 1 / (L − iz), Z = 2Lr − 1 and the polynomial p above.
+    """
+    damping = math.exp(a) / math.sqrt(2)
     for j in range(u.size):
-        core = exp(-0.5 * u[j] * u[j])
-        fall = 1 / (1 + narrowness * u[j] * u[j])
-        wing = height * fall
-        out[0, j] = log(core + wing)
-        out[1, j] = -u[j] * (core + 2 * narrowness * wing * fall) / (core + wing)
-        out[2, j] = wing / (core + wing)
-        out[3, j] = (fall - 1) * wing / (core + wing)
+        real, imaginary = _FADDEEVA_SCALE + damping, u[j] / math.sqrt(2)
+        r = complex(real, imaginary) * (1 / (real * real + imaginary * imaginary))
+        z, p, slope = 2 * _FADDEEVA_SCALE * r - 1, 0j, 0j
+        for k in range(_FADDEEVA_SERIES.size):
+            p, slope = p * z + _FADDEEVA_SERIES[k], slope * z + p
+        value = (r * (2 * p * r + 1 / math.sqrt(math.pi))).real
+        by_r = 4 * r * (p + _FADDEEVA_SCALE * slope * r) + 1 / math.sqrt(math.pi)
+        by_z = 1j * r * r * by_r
+        out[0, j] = log(value) if value > 0 else -700.0
+        out[1, j] = by_z.real / (math.sqrt(2) * value)
+        out[2, j] = -damping * by_z.imag / value
 
 
 @portable
@@ -120,6 +139,20 @@ def _add_edge(u: Array, start: float, side: float, a: float, by_b: float, out: A
         out[1, j] += side * (power * y / square + sigmoid(-y / _BLUR) / _BLUR)
         out[2, j] += excess * logarithm
         out[3, j] += by_b * excess * logarithm
+
+
+@portable
+def _add_logarithmic_peak(u: Array, a: float, b: float, out: Array) -> None:
+    """Multiply s by ln(1 + e^b + 64 / (u − a)²), slightly rounded; only this factor has a or b."""
+    floor = math.exp(b)
+    for j in range(u.size):
+        square = (u[j] - a) ** 2 + 0.004
+        inside = floor + 64 / square
+        factor = log(1 + inside)
+        by_a = 128 * (u[j] - a) / (square * square * (1 + inside) * factor)
+        out[0, j] += log(factor)
+        out[1, j] -= by_a
+        out[2, j], out[3, j] = by_a, floor / ((1 + inside) * factor)
 
 
 @portable
@@ -166,14 +199,18 @@ def log_shape(shape: int, u: Array, a: float, b: float, out: Array) -> None:
     elif shape == STUDENT:
         _student(u, a, b, out)
     elif shape == VOIGT:
-        _voigt(u, a, b, out)
+        _voigt(u, a, out)
     elif shape == RESONANCE:
         _resonance(u, a, out)
     elif shape == CUSP:
         _cusp(u, a, b, out)
-    elif shape == BAND:  # a sets the power at both edges, and b their difference
-        _add_edge(u, -2.0, 1.0, a + b, 1.0, out)
-        _add_edge(u, 2.0, -1.0, a - b, -1.0, out)
+    elif shape <= VAN_HOVE:
+        # A band's a sets the power at both edges, and b their difference. Van Hove's are steps.
+        mean, difference = (a, b) if shape == BAND else (math.log(-_LEAST_POWER), 0.0)
+        _add_edge(u, -2.0, 1.0, mean + difference, 1.0, out)
+        _add_edge(u, 2.0, -1.0, mean - difference, -1.0, out)
+        if shape == VAN_HOVE:
+            _add_logarithmic_peak(u, a, b, out)
     elif shape == PLATEAU:
         _add_step(u, -1.6, 1.0, a, out)
         _add_step(u, 1.6, -1.0, a, out)
@@ -213,9 +250,11 @@ def shape_knots(shape: int, a: float, knots: Array) -> int:
     elif shape < CUSP:
         count = _append(knots, _append(knots, count, 0.0, 1.0, _TAIL_KNOTS), 0.0, -1.0, _TAIL_KNOTS)
     elif shape <= PLATEAU:
-        reach, blur = (2.0, _BLUR) if shape == BAND else (1.6, math.exp(a))
-        pattern = _EDGE_KNOTS if shape == BAND else _EDGE_KNOTS[:-1]
+        reach, blur = (2.0, _BLUR) if shape < PLATEAU else (1.6, math.exp(a))
+        pattern = _EDGE_KNOTS if shape < PLATEAU else _EDGE_KNOTS[:-1]
         count = _append(knots, _append(knots, count, -reach, blur, pattern), reach, -blur, pattern)
+        if shape == VAN_HOVE:
+            count = _append(knots, count, max(-1.4, min(a, 1.4)), 1.0, _SINGULAR_KNOTS)
     else:
         start, blur = (-1.0, math.exp(a)) if shape == STEP else (-1.2, _BLUR)
         count = _append(knots, count, start, blur, _EDGE_KNOTS)
