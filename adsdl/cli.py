@@ -227,6 +227,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("adsdl: error:", *str(error).split(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("adsdl: interrupted", file=sys.stderr)
-        return 130
+        print("adsdl: interrupted", file=sys.stderr, flush=True)
+        os._exit(130)  # A normal exit would wait for any thread that is still compiling.
     return 0

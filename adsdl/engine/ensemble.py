@@ -61,14 +61,16 @@ def run_members(
     if hasattr(_member, "stop"):  # The outer ensemble already fills the cores.
         return [_run_after_checkpoint(work, job) for job in jobs]
     stop = threading.Event()
-    with (
-        single_threaded_blas(),
-        ThreadPoolExecutor(threads, initializer=setattr, initargs=(_member, "stop", stop)) as pool,
-    ):
-        try:
-            return _gather(pool, _run_after_checkpoint, work, jobs, label)
-        finally:
-            stop.set()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_member, "stop", stop))
+    try:
+        with single_threaded_blas():
+            outcomes = _gather(pool, _run_after_checkpoint, work, jobs, label)
+    except BaseException:
+        stop.set()
+        pool.shutdown(wait=False)  # A member that is compiling reaches no checkpoint for seconds.
+        raise
+    pool.shutdown()
+    return outcomes
 
 
 def _run_after_checkpoint(work: Callable[[Job], Outcome], job: Job) -> Outcome:

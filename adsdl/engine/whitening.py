@@ -76,10 +76,19 @@ def _held_out_variances(samples: Array) -> Array:
     for held in np.array_split(np.arange(len(standard)), min(_FOLDS, len(standard))):
         rest = np.delete(standard, held, axis=0)
         centre = rest.mean(axis=0)
-        variances, modes = np.linalg.eigh((rest - centre).T @ (rest - centre))
-        spread = (((standard[held] - centre) @ modes) ** 2).sum(axis=0)
-        unseen = variances <= variances[-1] / _CONDITION
-        if unseen.any():  # Any basis of the null space would do, so its directions share alike.
-            spread[unseen] = spread[unseen].mean()
+        modes, others = _principal_axes(rest - centre), standard[held] - centre
+        seen = others @ modes
+        # Any basis of the null space would do, so its directions share what is left alike.
+        unseen = len(total) - modes.shape[1]
+        left = np.sum((others - seen @ modes.T) ** 2) / max(unseen, 1)
+        spread = np.append(np.full(unseen, left), np.sum(seen**2, axis=0))
         total += spread * len(rest) / (len(rest) + 1)
     return isotonic_regression(total / len(standard)).x
+
+
+def _principal_axes(rows: Array) -> Array:
+    """The directions in which `rows` vary, the weakest first, from the smaller Gram matrix."""
+    is_wide = len(rows) < rows.shape[1]
+    variances, vectors = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
+    kept = variances > variances[-1] / _CONDITION
+    return rows.T @ vectors[:, kept] / np.sqrt(variances[kept]) if is_wide else vectors[:, kept]

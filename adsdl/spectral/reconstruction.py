@@ -29,6 +29,7 @@ MODELS = {"auto": Auto, "peaks": Peaks, "maxent": MaxEnt, "list": List, "nn": NN
 OPTIMIZERS = {"gauss-newton": GaussNewton, "adam": Adam}
 
 _WIDENINGS = 3
+_MAX_MEMBER_VALUES = 100_000_000
 
 
 def reconstruct(
@@ -152,6 +153,11 @@ def _reconstruct(
     optimizer = _named("optimizer", optimizer, OPTIMIZERS)
     if members is not None:
         members = as_count("members", members, most=MAX_MEMBERS)
+        as_count(
+            "members × points in omega",
+            members * (0 if grid is None else len(grid)),
+            most=_MAX_MEMBER_VALUES,
+        )
     seed = as_count("seed", seed, least=0)
     settings = Settings(seed, members, optimizer, thread_count(threads), executor, device)
     described = {

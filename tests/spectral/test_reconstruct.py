@@ -228,6 +228,7 @@ def test_many_keeps_the_others_when_one_fails():
         ({"model": "splines"}, "model must be"),
         ({"optimizer": "adam"}, "needs the model"),
         ({"members": 10**7}, "limit"),
+        ({"members": 10**5, "omega": np.linspace(-6, 6, 5000)}, "limit"),
         ({"seed": -1}, "seed"),
         ({"norm": -1}, "above zero"),
         ({"omega_min": 7}, "omega_min"),
