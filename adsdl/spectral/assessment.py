@@ -81,7 +81,7 @@ def _fit_notes(residuals: Array, prepared: Prepared, posterior: Posterior) -> li
         notes.append(
             "The errors look too large. They were kept, since no plain scatter fixes their scale."
         )
-    if "line + line" in max(posterior.members, key=lambda member: member.weight).name:
+    if max(posterior.members, key=lambda member: member.weight).name.count("line") > 1:
         notes.append(
             "A line above the lowest may absorb states that the data do not resolve; its "
             "errors leave that out."
