@@ -25,6 +25,13 @@ def _interrupt(*_):
     raise _TimeIsUp
 
 
+def _finite_pinv(matrix, *arguments, pinv=np.linalg.pinv, **options):
+    """LAPACK can spin for ever on a matrix that overflowed, where no alarm reaches it."""
+    if not np.isfinite(matrix).all():
+        raise np.linalg.LinAlgError("not finite")
+    return pinv(matrix, *arguments, **options)
+
+
 def attempt(case, rule, *, over_omega):
     """`maxent` on a mock case; None if it raises, runs too long, or does worse than ρ = 0."""
     signal.signal(signal.SIGALRM, _interrupt)
@@ -61,6 +68,7 @@ def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False):
     with (
         mock.patch.object(solvers.kernels.Kernel, "kernel_matrix", lambda _: matrix / size),
         mock.patch.object(np, "trapz", np.trapezoid, create=True),
+        mock.patch.object(np.linalg, "pinv", _finite_pinv),
         contextlib.redirect_stdout(io.StringIO()),
         warnings.catch_warnings(action="ignore"),
     ):
