@@ -153,11 +153,8 @@ def _reconstruct(
     optimizer = _named("optimizer", optimizer, OPTIMIZERS)
     if members is not None:
         members = as_count("members", members, most=MAX_MEMBERS)
-        as_count(
-            "members × points in omega",
-            members * (0 if grid is None else len(grid)),
-            most=_MAX_MEMBER_VALUES,
-        )
+        if grid is not None:
+            as_count("members × points in omega", members * len(grid), most=_MAX_MEMBER_VALUES)
     seed = as_count("seed", seed, least=0)
     settings = Settings(seed, members, optimizer, thread_count(threads), executor, device)
     described = {

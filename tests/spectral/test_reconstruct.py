@@ -203,6 +203,10 @@ def test_same_seed_same_result_on_any_threads():
     assert not np.array_equal(one.rho, other.rho)
 
 
+def test_members_sets_the_number_of_draws_on_a_chosen_grid():
+    assert 50 < len(reconstruct(mock(), FERMION, members=60).draws) <= 60
+
+
 def test_many_keeps_the_others_when_one_fails():
     good = [mock(seed=seed) for seed in (1, 2)]
     bad = Correlator(2 * good[0].x, good[0].values, 1e-4)
