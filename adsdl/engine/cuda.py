@@ -21,7 +21,7 @@ def _require_gpu() -> None:
     if find_spec("numba_cuda") is None:
         raise RuntimeError(
             "device='cuda' needs an NVIDIA GPU and the package numba-cuda, which is missing; "
-            "run pip install 'adsdl[cuda]', or use device='cpu'."
+            "run pip install 'numba-cuda[cu13]', or use device='cpu'."
         )
     from numba import cuda
 
