@@ -10,7 +10,7 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp, log, log1p, sigmoid, softplus
-from adsdl.engine.jit import portable, scalar
+from adsdl.engine.jit import portable, scalar, unfused
 
 GAUSSIAN, LOGNORMAL, STUDENT, VOIGT, RESONANCE, CUSP = range(6)
 BAND, VAN_HOVE, PLATEAU, GAMMA, THRESHOLD, STEP = range(6, 12)  # the last two have no end
@@ -79,7 +79,7 @@ _FADDEEVA_SCALE = 4.1
 _FADDEEVA_SERIES = _faddeeva_series(24, _FADDEEVA_SCALE)
 
 
-@portable
+@unfused
 def _voigt(u: Array, a: float, out: Array) -> None:
     """A Gaussian convolved with a Lorentzian of half-width e^a: s = Re w(z), z = (u + i e^a) / √2.
 
@@ -143,7 +143,7 @@ def _add_edge(u: Array, start: float, side: float, a: float, by_b: float, out: A
         out[3, j] += by_b * excess * logarithm
 
 
-@portable
+@unfused
 def _add_logarithmic_peak(u: Array, a: float, b: float, out: Array) -> None:
     """Multiply s by ln(1 + e^b + 64 / (u − a)²), slightly rounded; only this factor has a or b."""
     floor = math.exp(b)
