@@ -148,7 +148,7 @@ def _reconstruct(options: argparse.Namespace) -> None:
         data = data.select(*options.range)
     omega = None
     if options.omega:
-        from adsdl.spectral.grid import MAX_GRID_POINTS
+        from adsdl.spectral.problem.grid import MAX_GRID_POINTS
 
         low, high, points = options.omega
         if not (3 <= points <= MAX_GRID_POINTS and points.is_integer()):
@@ -170,8 +170,7 @@ def _geometry(options: argparse.Namespace) -> None:
 
 
 def _demo(options: argparse.Namespace) -> None:
-    from adsdl.holography import paper as holography
-    from adsdl.spectral import paper as spectral
+    from adsdl.papers import holography, spectral
 
     options.output.mkdir(parents=True, exist_ok=True)
     for study in (holography, spectral):

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from adsdl.engine.adam import BETA1, BETA2, EPSILON
-from adsdl.spectral.grid import trapezoid_weights
 from adsdl.spectral.mocks import breit_wigner_mock
-from adsdl.spectral.networks.losses import DATA_SIZE
-from adsdl.spectral.networks.models import P2P
+from adsdl.spectral.models.networks.losses import DATA_SIZE
+from adsdl.spectral.models.networks.models import P2P
+from adsdl.spectral.problem.grid import trapezoid_weights
 from tests.spectral.network_reference import training_for
 
 

@@ -9,9 +9,9 @@ import pytest
 from scipy.optimize import least_squares
 
 import adsdl
-from adsdl.holography.direct.misfit import Measurements, quick_mesh
-from adsdl.holography.direct.search import Search
-from adsdl.holography.direct.smooth_model import SmoothModel
+from adsdl.holography.fit.misfit import Measurements, quick_mesh
+from adsdl.holography.fit.search import Search
+from adsdl.holography.fit.smooth_model import SmoothModel
 from adsdl.holography.galerkin import decay_constants_backward, levels_forward, masses_backward
 from tests.holography.mode_reference import extrapolated_levels
 

@@ -11,9 +11,9 @@ import pytest
 import adsdl
 from adsdl.engine.blas import single_threaded_blas
 from adsdl.spectral.mocks import breit_wigner_mock
-from adsdl.spectral.networks.adam_fit import train
-from adsdl.spectral.networks.models import NN, P2P, List
-from adsdl.spectral.networks.optimizers import Adam, Stage
+from adsdl.spectral.models.networks.adam_fit import train
+from adsdl.spectral.models.networks.models import NN, P2P, List
+from adsdl.spectral.models.networks.optimizers import Adam, Stage
 from bench import network_peers as peers
 from bench.conftest import on_cores
 

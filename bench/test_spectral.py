@@ -10,9 +10,9 @@ from scipy.special import kl_div
 
 import adsdl
 from adsdl.engine.blas import single_threaded_blas
-from adsdl.spectral.correlator import real_parts
-from adsdl.spectral.equations import whitening_of
-from adsdl.spectral.grid import trapezoid_weights
+from adsdl.spectral.data.correlator import real_parts
+from adsdl.spectral.problem.equations import whitening_of
+from adsdl.spectral.problem.grid import trapezoid_weights
 from bench.accuracy import peer
 from bench.accuracy.cases import suite
 from bench.conftest import on_cores

@@ -8,7 +8,7 @@ import argparse
 
 from adsdl import Adam, Stage
 from adsdl.io.figures import save_figure
-from adsdl.spectral import paper
+from adsdl.papers import spectral as paper
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--full", action="store_true", help="run the schedules at their full length")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adsdl.spectral.curve import Curve
+from adsdl.spectral.results.curve import Curve
 
 SMEARING = (0.02, 0.05)  # widths, as shares of the largest ω
 

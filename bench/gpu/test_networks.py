@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from adsdl.spectral.networks.adam_fit import train
-from adsdl.spectral.networks.models import NN, P2P, List
-from adsdl.spectral.networks.optimizers import LOSSES, Adam, Stage
+from adsdl.spectral.models.networks.adam_fit import train
+from adsdl.spectral.models.networks.models import NN, P2P, List
+from adsdl.spectral.models.networks.optimizers import LOSSES, Adam, Stage
 from bench import network_peers as peers
 from bench.conftest import ALL_CORES
 
@@ -17,7 +17,7 @@ MODELS = [List(), NN(), P2P()]
 
 @pytest.fixture
 def train_on_gpu():
-    from adsdl.spectral.networks.adam_cuda import train_on_gpu
+    from adsdl.spectral.models.networks.adam_cuda import train_on_gpu
 
     return train_on_gpu
 

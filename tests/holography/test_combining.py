@@ -5,7 +5,7 @@ import pytest
 
 import adsdl
 from adsdl import Background, Tower, combine_backgrounds, recipes
-from adsdl.holography.paper import run_study
+from adsdl.papers.holography import run_study
 
 WARP, DILATON = np.array([0.8, -0.5, 0.1]), 1.4
 

@@ -9,9 +9,9 @@ from scipy.special import jn_zeros
 
 import adsdl
 from adsdl import GeometryModel, Tower, fit_geometry, meson_tower
-from adsdl.holography.direct.misfit import Measurements, Misfit, dense_mesh
-from adsdl.holography.direct.parametric_model import ParametricModel
-from adsdl.holography.direct.smooth_model import SmoothModel
+from adsdl.holography.fit.misfit import Measurements, Misfit, dense_mesh
+from adsdl.holography.fit.parametric_model import ParametricModel
+from adsdl.holography.fit.smooth_model import SmoothModel
 from tests.holography.mode_reference import reference_levels
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import adsdl
-from adsdl.holography.mesons import FAMILIES
+from adsdl.holography.data.mesons import FAMILIES
 
 
 def test_a_slice_keeps_its_levels_and_columns():

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from adsdl.spectral.mocks import breit_wigner_mock
-from adsdl.spectral.networks.adam_fit import Training
-from adsdl.spectral.networks.member_fit import Task
-from adsdl.spectral.networks.representation import Grid
-from adsdl.spectral.preparation import prepare
+from adsdl.spectral.models.networks.adam_fit import Training
+from adsdl.spectral.models.networks.member_fit import Task
+from adsdl.spectral.models.networks.representation import Grid
+from adsdl.spectral.problem.prepare import prepare
 
 FUNCTIONS = {
     "linear": lambda z: z,

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import adsdl
-from adsdl.spectral.networks.adam_fit import Chunk, train
-from adsdl.spectral.networks.models import NN, P2P, List
-from adsdl.spectral.networks.optimizers import Adam, Stage
+from adsdl.spectral.models.networks.adam_fit import Chunk, train
+from adsdl.spectral.models.networks.models import NN, P2P, List
+from adsdl.spectral.models.networks.optimizers import Adam, Stage
 from tests.spectral.network_reference import small_mock, training_for
 from tests.without_gpu import compile_to_ptx, in_simulator
 
@@ -19,7 +19,7 @@ CASES = [
 
 
 def train_all(jobs):
-    from adsdl.spectral.networks.adam_cuda import train_on_gpu
+    from adsdl.spectral.models.networks.adam_cuda import train_on_gpu
 
     return [train_on_gpu(training, starts, block=16) for training, starts in jobs]
 
@@ -44,7 +44,7 @@ def test_reconstruct_gives_the_same_on_either_device():
 
 
 def test_kernel_compiles_to_ptx():
-    from adsdl.spectral.networks.adam_cuda import Shape, State, advance
+    from adsdl.spectral.models.networks.adam_cuda import Shape, State, advance
 
     integers, vector, matrix = np.zeros(2, np.int64), np.zeros(2), np.zeros((2, 2))
     shape = Shape(integers, integers, integers, 1, 1, 1, matrix, matrix, vector, 0, vector)

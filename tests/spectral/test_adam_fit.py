@@ -7,10 +7,10 @@ import pytest
 
 import adsdl
 from adsdl.spectral.mocks import breit_wigner_mock
-from adsdl.spectral.networks.adam_fit import train
-from adsdl.spectral.networks.losses import loss_and_gradient
-from adsdl.spectral.networks.models import NN, P2P, List
-from adsdl.spectral.networks.optimizers import LOSSES, Adam, Stage
+from adsdl.spectral.models.networks.adam_fit import train
+from adsdl.spectral.models.networks.losses import loss_and_gradient
+from adsdl.spectral.models.networks.models import NN, P2P, List
+from adsdl.spectral.models.networks.optimizers import LOSSES, Adam, Stage
 from tests.spectral import problems
 from tests.spectral.network_reference import adam, small_mock, training_for
 

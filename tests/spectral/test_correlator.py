@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from adsdl import Correlator
-from adsdl.spectral.equations import whitening_of
+from adsdl.spectral.problem.equations import whitening_of
 
 X = np.arange(8.0)
 RAW = 1 + 0.1 * np.random.default_rng(0).normal(size=(600, 8)).cumsum(axis=1)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from adsdl.spectral.curve import Curve
-from adsdl.spectral.features import find_peaks
+from adsdl.spectral.results.curve import Curve
+from adsdl.spectral.results.peaks import find_peaks
 from tests.spectral.problems import gaussian
 
 OMEGA = 8 * np.sinh(np.linspace(-1, 1, 601)) / np.sinh(1)

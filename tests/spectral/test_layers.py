@@ -5,12 +5,12 @@ import pytest
 from scipy.special import voigt_profile
 
 from adsdl import check_gradient, kernels
-from adsdl.spectral.auto.kinds import KINDS, LINE
-from adsdl.spectral.auto.layer import fit_layer, sample_layer
-from adsdl.spectral.auto.layer_fits import Layers
-from adsdl.spectral.auto.smooth import PRIORS, Mesh, fit_smooth
-from adsdl.spectral.grid import trapezoid_weights
-from adsdl.spectral.preparation import prepare
+from adsdl.spectral.models.auto.kinds import KINDS, LINE
+from adsdl.spectral.models.auto.layer import fit_layer, sample_layer
+from adsdl.spectral.models.auto.layer_fits import Layers
+from adsdl.spectral.models.auto.smooth import PRIORS, Mesh, fit_smooth
+from adsdl.spectral.problem.grid import trapezoid_weights
+from adsdl.spectral.problem.prepare import prepare
 from tests.spectral.problems import FERMION, gaussian, grid_for, mock
 
 KERNEL = kernels.BosonTime(5)

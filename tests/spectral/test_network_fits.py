@@ -8,8 +8,8 @@ import pytest
 
 import adsdl
 from adsdl import kernels
-from adsdl.spectral.networks.models import NN, P2P
-from adsdl.spectral.networks.optimizers import GaussNewton
+from adsdl.spectral.models.networks.models import NN, P2P
+from adsdl.spectral.models.networks.optimizers import GaussNewton
 from tests.spectral.network_reference import small_mock
 from tests.spectral.problems import FERMION, POINTS, gaussian, grid_for, l2_error, mock, two_bumps
 

@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 
 from adsdl import check_gradient
-from adsdl.spectral.networks.gauss_newton_fit import COMPILED
-from adsdl.spectral.networks.laplace import deviations
-from adsdl.spectral.networks.models import NN, P2P, List
-from adsdl.spectral.networks.optimizers import Adam, GaussNewton, Stage
-from adsdl.spectral.networks.priors import network_problem
-from adsdl.spectral.networks.smooth_prior import smooth_backward, smooth_forward, smooth_prior
+from adsdl.spectral.models.networks.gauss_newton_fit import COMPILED
+from adsdl.spectral.models.networks.laplace import deviations
+from adsdl.spectral.models.networks.models import NN, P2P, List
+from adsdl.spectral.models.networks.optimizers import Adam, GaussNewton, Stage
+from adsdl.spectral.models.networks.priors import network_problem
+from adsdl.spectral.models.networks.smooth_prior import (
+    smooth_backward,
+    smooth_forward,
+    smooth_prior,
+)
 from tests.spectral.network_reference import training_for
 
 MODELS = [

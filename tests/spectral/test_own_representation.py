@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import adsdl
-from adsdl.spectral.networks.models import List
-from adsdl.spectral.networks.optimizers import Adam, Stage
+from adsdl.spectral.models.networks.models import List
+from adsdl.spectral.models.networks.optimizers import Adam, Stage
 from tests.spectral.problems import FERMION, gaussian, grid_for, l2_error, mock
 
 OMEGA = grid_for(FERMION)

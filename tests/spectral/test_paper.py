@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.integrate import quad
 
-from adsdl.spectral import paper
+from adsdl.papers import spectral as paper
 from adsdl.spectral.mocks import TWO_PEAKS, breit_wigner, breit_wigner_mock
 
 

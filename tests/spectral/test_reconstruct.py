@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 
 import adsdl
 from adsdl import Correlator, kernels, reconstruct
-from adsdl.spectral.grid import trapezoid_weights
+from adsdl.spectral.problem.grid import trapezoid_weights
 from examples import anharmonic_oscillator
 from tests.spectral.problems import FERMION, POINTS, gaussian, grid_for, l2_error, mock, two_bumps
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from adsdl import kernels
-from adsdl.spectral.preparation import prepare
+from adsdl.spectral.problem.prepare import prepare
 from tests.spectral.problems import POINTS, gaussian, grid_for, mock
 
 T, W = np.linspace(0, 3, 7)[:, None], np.linspace(0.1, 5, 9)

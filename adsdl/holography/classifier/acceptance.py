@@ -8,7 +8,7 @@ from adsdl.engine.arrays import Array
 from adsdl.holography.classifier.euler import network_output
 from adsdl.holography.classifier.recipes import Recipe
 from adsdl.holography.classifier.task import Task, ads_radius, mass_at
-from adsdl.holography.tower import Tower
+from adsdl.holography.data.tower import Tower
 
 LEVELS = 3  # the two that are trained on, and one prediction
 

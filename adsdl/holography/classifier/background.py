@@ -13,10 +13,10 @@ from adsdl.engine.blas import single_threaded_blas
 from adsdl.holography.classifier.acceptance import ACCEPTED, LEVELS
 from adsdl.holography.classifier.recipes import Recipe
 from adsdl.holography.classifier.task import ads_slope
-from adsdl.holography.curves import SlopeTable
+from adsdl.holography.data.tower import Tower
 from adsdl.holography.galerkin import Mesh, levels_forward
-from adsdl.holography.geometry import Geometry
-from adsdl.holography.tower import Tower
+from adsdl.holography.geometry.curves import SlopeTable
+from adsdl.holography.geometry.geometry import Geometry
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, GREY, VERMILION, draw_band, literal, panels
 from adsdl.io.report import aligned, remarks, with_error

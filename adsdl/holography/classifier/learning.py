@@ -17,7 +17,7 @@ from adsdl.holography.classifier.background import Background, continuum_geometr
 from adsdl.holography.classifier.recipes import Recipe
 from adsdl.holography.classifier.task import Task, ads_radius, draw_start, make_task
 from adsdl.holography.classifier.training import train
-from adsdl.holography.tower import Tower
+from adsdl.holography.data.tower import Tower
 
 _MOST_RUNS_A_ROUND = 4096
 _MOST_EPOCHS_A_ROUND = 20_000_000  # a GPU holds the order of each run's samples for every epoch

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import member_stream
 from adsdl.holography.classifier.recipes import Recipe
-from adsdl.holography.tower import Tower
+from adsdl.holography.data.tower import Tower
 
 
 class Settings(NamedTuple):

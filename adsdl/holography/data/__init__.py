@@ -1,0 +1,1 @@
+"""Towers of mesons, measured or read from a file."""

@@ -1,0 +1,1 @@
+"""A geometry, and the solver for its modes."""

@@ -1,0 +1,147 @@
+"""The whole study of "Deep Learning and AdS/QCD" (arXiv:2005.02636): its figures and numbers."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adsdl.engine.arrays import Array
+from adsdl.holography.classifier import recipes
+from adsdl.holography.classifier.background import Z_LABEL, Background, draw_members, spread
+from adsdl.holography.classifier.combining import CombinedBackground, combine_backgrounds
+from adsdl.holography.classifier.euler import network_output
+from adsdl.holography.classifier.learning import learn_background
+from adsdl.holography.classifier.task import ads_slope, draw_samples
+from adsdl.holography.data.tower import Tower
+from adsdl.io.figures import BLUE, GREY, ORANGE, panels, save_figure
+from adsdl.io.report import aligned, remarks, with_error
+
+# The paper's inputs, and how many members it trains on each.
+EXPERIMENTS = (
+    (Tower([2.0, 8.0**0.5], name="soft wall"), recipes.SOFT_WALL, 20),
+    (Tower([0.77, 1.45], name="ρ"), recipes.RHO, 20),
+    (Tower([1.32, 1.70], spin=2, name="a₂"), recipes.A2, 5),
+)
+
+
+def run_study(output: str | os.PathLike[str], seed: int = 0) -> str:
+    """Train the paper's three ensembles, and write Figs. 3 to 9 into the folder `output`.
+
+    Returns our numbers beside the paper's, as text. The results are saved there too.
+    """
+    folder = Path(output)
+    folder.mkdir(parents=True, exist_ok=True)
+    soft_wall, rho, a2 = backgrounds = [
+        learn_background(tower, recipe, members=members, seed=seed)
+        for tower, recipe, members in EXPERIMENTS
+    ]
+    combined = combine_backgrounds(rho, a2)
+
+    save_figure(_plot_samples(backgrounds), folder / "fig3_training_data.png")
+    save_figure(_plot_reproduction(soft_wall), folder / "fig4_soft_wall.png")
+    save_figure(_plot_weights(rho, a2), folder / "fig5_weights.png")
+    save_figure(_plot_metric(combined), folder / "fig6_metric.png")
+    save_figure(combined.plot_dilaton(), folder / "fig7_dilaton.png")
+    save_figure(combined.plot_volume(), folder / "fig8_volume.png")
+    save_figure(_plot_ground_state(), folder / "fig9_euler_error.png")
+    soft_wall.save(folder / "soft_wall.npz")
+    combined.save(folder / "rho_and_a2.npz")
+    return _comparison(soft_wall, combined, seed)
+
+
+def _comparison(soft_wall: Background, combined: CombinedBackground, seed: int) -> str:
+    rho, a2 = combined.lower, combined.higher
+    levels: list[tuple[str, ...]] = [("levels", "paper", "our network", "our continuum", "runs")]
+    for background, title, power, paper in (
+        (soft_wall, "soft wall, m²", 2, "4, 8, 12 (exact)"),
+        (rho, "ρ, GeV", 1, "0.77, 1.45, 1.52"),
+        (a2, "a₂, GeV", 1, "1.32, 1.70, 2.44"),
+    ):
+        ours = (background.euler_masses**power, background.masses**power)
+        runs = f"{len(background.b_prime)} of {len(background.statuses)} accepted"
+        levels.append((title, paper, *(", ".join(f"{m:.2f}" for m in each) for each in ours), runs))
+
+    fitted = [*map(with_error, *combined.warp_fit), *map(with_error, *combined.dilaton_fit)]
+    numbers = zip(
+        (
+            "quantity",
+            "a₁, eq. (17)",
+            "a₂, eq. (17)",
+            "a₃, eq. (17)",
+            "φ₁, eq. (18)",
+            "Fig. 9, z = 4",
+        ),
+        ("paper", "0.849", "-0.496", "-0.433", "1.43", "0.2"),
+        ("ours", *fitted, f"{_euler_ground_state()[-1]:.3f}"),
+        strict=True,
+    )
+    notes = [
+        "The first two levels are the training data, and the third is predicted. "
+        "The third ρ is measured at 1.72 GeV.",
+        "The network and the continuum share one background; the Euler steps make them differ.",
+        "Errors are 1σ between members. The fits depend on choices that the paper leaves open.",
+        *rho.unbound_notes(),
+        *a2.unbound_notes(),
+    ]
+    title = f"Deep Learning and AdS/QCD (arXiv:2005.02636), seed {seed}"
+    return "\n".join([title, aligned(levels), "", aligned(numbers), *remarks(notes, [])])
+
+
+def _plot_samples(backgrounds: list[Background]) -> Any:
+    axes = panels(None, len(backgrounds), (11.5, 3.4))
+    for ax, background in zip(axes, backgrounds, strict=True):
+        masses, labels = draw_samples(background.tower, background.recipe, background.seed)
+        x = masses**background.recipe.power
+        ax.hist(
+            [x[labels == 0], x[labels == 1]],
+            bins=100,
+            histtype="barstacked",
+            color=[BLUE, ORANGE],
+            label=["positive (label 0)", "negative (label 1)"],
+        )
+        xlabel = "$m$ (GeV)" if background.recipe.power == 1 else "$m^2 L^2$"
+        ax.set(xlabel=xlabel, ylabel="samples", title=background.tower.label)
+    axes[-1].legend(frameon=False)
+    return axes
+
+
+def _plot_reproduction(soft_wall: Background) -> Any:
+    (ax,) = panels(None, 1, (5, 3.8))
+    draw_members(ax, soft_wall.z, soft_wall.b.mean(axis=0), spread(soft_wall.b))
+    z = np.linspace(soft_wall.z[0], soft_wall.z[-1], 200)
+    ax.plot(z, np.log(z) + z**2, "--", color=GREY, label=r"soft wall, $\ln z + z^2$")
+    ax.set(xlabel=Z_LABEL, ylabel="$B(z)$")
+    ax.legend(frameon=False)
+    return ax
+
+
+def _plot_weights(*backgrounds: Background) -> Any:
+    axes = panels(None, len(backgrounds), (9, 3.6))
+    return [background.plot(ax) for ax, background in zip(axes, backgrounds, strict=True)]
+
+
+def _plot_metric(combined: CombinedBackground) -> Any:
+    whole, near = map(combined.plot_warp, panels(None, 2, (9, 3.6)))
+    low, high = (edge[combined.z <= 2.0] for edge in combined.warp.band())
+    near.set(xlim=(0.1, 2.0), ylim=(low.min() - 0.1, high.max() + 0.1), title="near the boundary")
+    return whole
+
+
+def _euler_ground_state() -> Array:
+    """v e^(−B/2) at each layer of the network with the soft wall's B′, at its lowest m² = 4."""
+    z, spacing = recipes.SOFT_WALL.z, recipes.SOFT_WALL.spacing
+    b_prime, mu = ads_slope(1, z) + 2 * z, np.array([4.0 * spacing**2])
+    return np.array([network_output(b_prime[: n + 1], mu, 1, spacing)[0] for n in range(z.size)])
+
+
+def _plot_ground_state() -> Any:
+    (ax,) = panels(None, 1, (5, 3.8))
+    z, recipe = np.linspace(0, 4, 200), recipes.SOFT_WALL
+    ax.plot(z, z**1.5 * np.exp(-(z**2) / 2), color=ORANGE, label="exact")
+    euler = f"Euler, $\\Delta z$ = {recipe.spacing}"
+    ax.plot(recipe.z, _euler_ground_state(), ".-", color=BLUE, label=euler)
+    ax.axhline(recipe.threshold, linestyle=":", color=GREY, label=r"threshold $\epsilon$")
+    ax.set(xlabel=Z_LABEL, ylabel="$v_0\\, e^{-B/2}$")
+    ax.legend(frameon=False)
+    return ax

@@ -1,0 +1,1 @@
+"""Correlators, their noise, and the files that they come from."""

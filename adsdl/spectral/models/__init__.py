@@ -1,0 +1,1 @@
+"""Ways to turn a `Problem` into a `Posterior`."""

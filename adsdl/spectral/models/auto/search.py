@@ -1,0 +1,185 @@
+"""Lets the data choose how many units a layer has, and of which kinds.
+
+Plain layers of each kind come first. Each later round changes the best layers so far: a unit's
+kind, or a unit added, split or merged.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from adsdl.engine.arrays import Array
+from adsdl.spectral.models.auto.kinds import ENDLESS, KINDS, LINE, Guess
+from adsdl.spectral.models.auto.layer_fits import FittedLayer, Layers
+from adsdl.spectral.problem.line_fit import Survey
+
+LOG_WEIGHT, CENTRE, LOG_WIDTH = range(3)  # the columns of a guess
+_BATCH = 20
+_HOPELESS = 10.0  # a fit gives up this far below the best ln evidence
+_KINDS_ONLY = -1  # the site of a change that moves no unit
+
+
+def search(
+    layers: Layers,
+    found: Survey,
+    max_units: int,
+    rounds: int,
+    rng: np.random.Generator,
+    run: Callable[..., list[FittedLayer]],
+) -> list[FittedLayer]:
+    """The distinct layers that were fitted, best first."""
+    fits = _distinct(run(layers.fit, _first_guesses(layers, found, max_units)))
+    tried: set[tuple[float, tuple[str, ...], int]] = set()
+    for _ in range(rounds if fits else 0):
+        guesses: list[Guess] = []
+        rivals, least = _simpler_rivals(fits), fits[0].log_evidence - _HOPELESS
+        good = {fit.found.names for fit in fits if fit.log_evidence > least}
+        for _ in range(10 * _BATCH):
+            pool, steepness = (rivals, 0.4) if rng.random() < 0.4 else (fits, 0.3)
+            parent = pool[min(rng.geometric(steepness), len(pool)) - 1]
+            guess, site = _changed(parent.found, layers, found, rng)
+            key = (parent.log_evidence, guess.names, site)
+            known = site == _KINDS_ONLY and guess.names in good
+            if 0 < len(guess.names) <= max_units and key not in tried and not known:
+                tried.add(key)
+                guesses.append(guess)
+            if len(guesses) == _BATCH:
+                break
+        fits = _distinct(fits + run(partial(layers.fit, least_evidence=least), guesses))
+    return fits
+
+
+def _simpler_rivals(fits: list[FittedLayer]) -> list[FittedLayer]:
+    """The best layer of each size up to the leader's, with and without a continuum.
+
+    Many plain units can mimic anything, and would otherwise crowd out a few of the right kinds.
+    """
+    best: dict[tuple[int, bool], FittedLayer] = {}
+    for fit in fits:
+        names = fit.found.names
+        if len(names) <= min(len(fits[0].found.names), 3):
+            best.setdefault((len(names), any(name in ENDLESS for name in names)), fit)
+    return list(best.values()) or fits
+
+
+def _distinct(fits: list[FittedLayer]) -> list[FittedLayer]:
+    """Best first, without failures, and with one of each set that reached the same minimum."""
+    kept: dict[tuple[str, ...], list[FittedLayer]] = {}
+    result = []
+    for fit in sorted(fits, key=lambda fit: -fit.log_evidence):
+        alike = kept.setdefault(fit.found.names, [])
+        is_new = all(_distance(fit.found.units, other.found.units) > 0.5 for other in alike)
+        if is_new and math.isfinite(fit.log_evidence):
+            alike.append(fit)
+            result.append(fit)
+    return result
+
+
+def _distance(first: Array, second: Array) -> float:
+    difference = np.abs(first - second)
+    difference[:, CENTRE] /= np.exp(np.maximum(first[:, LOG_WIDTH], second[:, LOG_WIDTH]))
+    return float(difference.max())
+
+
+def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]:
+    shares = (np.cumsum(found.weights) - found.weights / 2) / found.total
+    guesses = []
+    for count in range(1, min(max_units, 5) + 1):
+        centres = np.interp((np.arange(count) + 0.5) / count, shares, found.positions)
+        units = np.column_stack(
+            np.broadcast_arrays(
+                math.log(found.total / count), centres, math.log(layers.typical_width(count))
+            )
+        )
+        for name in layers.prior.odds if count <= 3 else ("Gaussian", "Lorentzian"):
+            if name in ENDLESS:
+                names = ("Gaussian",) * (count - 1) + (name,)
+                if not name.startswith("lower"):
+                    guesses.append(_with_continuum(Guess(names, units), count - 1, name, layers))
+            elif name != LINE:
+                guesses.append(Guess((name,) * count, units))
+
+    # The survey's own lines, merged pair by pair: the start that suits discrete states.
+    lines = np.column_stack(
+        [
+            np.log(found.weights),
+            found.positions,
+            np.full(len(shares), math.log(layers.typical_width(8))),
+        ]
+    )
+    lines = lines[found.weights > 1e-4 * found.total]
+    while True:
+        if len(lines) <= max_units:
+            guesses.append(Guess((LINE,) * len(lines), lines))
+        if layers.prior.line_first and len(lines) < max_units:  # and one more than the data need
+            parted = np.vstack([lines, lines[-1]])
+            parted[-2:, CENTRE] *= 0.9, 1.3
+            parted[-2:, LOG_WEIGHT] -= math.log(2)
+            guesses.append(Guess((LINE,) * len(parted), parted))
+        if len(lines) == 1:
+            return guesses
+        smaller = np.minimum(lines[1:, LOG_WEIGHT], lines[:-1, LOG_WEIGHT])
+        lines = _merged(lines, int(np.argmin(np.diff(lines[:, CENTRE]) * np.exp(smaller / 4))))
+
+
+def _merged(units: Array, index: int) -> Array:
+    """With units `index` and `index + 1` replaced by one of the same weight, mean and variance."""
+    (w1, c1, s1), (w2, c2, s2) = units[index : index + 2].tolist()
+    share = 1 / (1 + math.exp(min(w2 - w1, 50)))
+    variance = share * math.exp(2 * s1) + (1 - share) * (math.exp(2 * s2) + share * (c2 - c1) ** 2)
+    merged = np.delete(units, index, axis=0)
+    merged[index] = np.logaddexp(w1, w2), c2 + share * (c1 - c2), math.log(variance) / 2
+    return merged
+
+
+def _with_continuum(parent: Guess, index: int, name: str, layers: Layers) -> Guess:
+    """With all units from `index` outward replaced by one with no end."""
+    side = int(KINDS[name].side)
+    names, units = parent.names[::side], parent.units[::side]
+    index = index if side > 0 else len(names) - 1 - index
+    width = math.log(0.3 * layers.scale)
+    onset = units[index, CENTRE] - side * math.exp(units[index, LOG_WIDTH])
+    merged = [np.logaddexp.reduce(units[index:, LOG_WEIGHT]), onset + side * math.exp(width), width]
+    return Guess((*names[:index], name), np.vstack([units[:index], merged]), parent.onset)
+
+
+def _changed(
+    parent: Guess, layers: Layers, found: Survey, rng: np.random.Generator
+) -> tuple[Guess, int]:
+    """A random neighbour of `parent`, and a site that tells this change from others like it."""
+    names, units = list(parent.names), parent.units
+    index = int(rng.integers(len(names)))
+    odds = np.cumsum(list(layers.prior.odds.values()))
+    kind = list(layers.prior.odds)[np.searchsorted(odds, rng.random() * odds[-1])]
+    if rng.random() < 0.3:
+        kind = names[rng.integers(len(names))]
+    move, site = rng.random(), index
+    if kind in ENDLESS:
+        return _with_continuum(parent, index, kind, layers), site
+    if move < 0.3:  # one unit's kind
+        names[index], site = kind, _KINDS_ONLY
+    elif move < 0.55:  # every peak's kind
+        names, site = [name if name in ENDLESS else kind for name in names], _KINDS_ONLY
+    elif move < 0.67:  # a new unit at one of the survey's lines
+        site = int(rng.integers(len(found.positions)))
+        weight = math.log(min(found.weights[site], 0.1 * found.total))
+        names.append(kind if rng.random() < 0.5 else names[index])
+        units = np.vstack([units, [weight, found.positions[site], units[:, LOG_WIDTH].mean()]])
+        site += len(names)
+    elif move < 0.79:  # a split
+        step = 0.7 * math.exp(units[index, LOG_WIDTH])
+        names.insert(index, "Gaussian" if names[index] in ENDLESS else names[index])
+        units = np.insert(units, index, units[index], axis=0)
+        units[index : index + 2] += [[-0.7, -step, -0.35], [-0.7, step, -0.35]]
+    elif move < 0.92 and len(names) > 1:  # a merger
+        site = index = min(index, len(names) - 2)
+        del names[index + int(rng.random() < 0.5 and names[index + 1] not in ENDLESS)]
+        units = _merged(units, index)
+        if rng.random() < 0.5 and names[index] not in ENDLESS:
+            names[index] = kind
+    else:
+        jolt = rng.normal(size=units.shape) * [0.5, 0.3 * layers.scale, 0.5]
+        units, site = units + jolt, int(rng.integers(100, 10**6))
+    return Guess(tuple(names), units, parent.onset), site

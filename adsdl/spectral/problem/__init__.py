@@ -1,0 +1,1 @@
+"""From data, a kernel and what is known beforehand to one compressed `Problem`."""

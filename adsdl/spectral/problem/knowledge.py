@@ -1,0 +1,57 @@
+"""Checks what a user knows about ρ beforehand: its moments and its expected shape."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from adsdl.engine.arrays import Array, as_array, as_count, as_positive, first_entry
+from adsdl.spectral.problem.line_fit import Survey
+
+_EXACT = 1e-5  # relative error given to a moment that is stated without one
+
+
+def checked_moments(
+    norm: Any, moments: Mapping[int, Any] | None, found: Survey
+) -> dict[int, tuple[float, float]]:
+    """Each known moment's value and error, by its power of ω."""
+    if not isinstance(moments, Mapping | None):
+        raise ValueError(f"moments must map powers to values, as in {{1: 0.5}}, not {moments!r}.")
+    if norm is not None and 0 in (moments or {}):
+        raise ValueError("norm and moments[0] are the same thing; give only one.")
+    checked = {}
+    for power, stated in {**({} if norm is None else {0: norm}), **(moments or {})}.items():
+        name = f"moments[{power!r}]" if power else "norm"
+        power = as_count("each power in moments", power, least=0, most=8)
+        numbers = as_array(name, stated, ndim=None).ravel()
+        if len(numbers) not in (1, 2) or (power % 2 == 0 and numbers[0] <= 0):
+            raise ValueError(
+                f"{name} must be a value or (value, error), above zero for an even power, "
+                f"not {stated!r}."
+            )
+        size = (
+            abs(numbers[0])
+            or found.total * np.hypot(found.centre, np.std(found.positions)) ** power
+        )
+        error = as_positive(f"the error of {name}", numbers[1]) if len(numbers) == 2 else 0.0
+        checked[power] = (float(numbers[0]), max(error, _EXACT * size))
+    return checked
+
+
+def default_shape(default_model: Any, omega: Array | None) -> Callable[[Array], Array]:
+    """A function of ω whose values are above zero, from a function or from values on `omega`."""
+    if not callable(default_model):
+        values = as_array("default_model", default_model)
+        if omega is None or values.shape != omega.shape:
+            raise ValueError("default_model must be a function of ω, or its values on omega.")
+        default_model = partial(np.interp, xp=omega, fp=values)
+    return partial(_positive_values, default_model)
+
+
+def _positive_values(function: Callable[[Array], Any], omega: Array) -> Array:
+    values = as_array("default_model", np.broadcast_to(function(omega), omega.shape))
+    if (values < 0).any() or not values.any():
+        entry = first_entry("default_model(omega)", values, values <= 0)
+        raise ValueError(f"default_model must be positive, but {entry}.")
+    return np.maximum(values, 1e-12 * values.max())

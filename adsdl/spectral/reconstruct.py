@@ -1,0 +1,199 @@
+"""`reconstruct` and `reconstruct_many`: a correlator in, a spectrum out."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import CancelledError, Executor
+from functools import partial
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from adsdl.engine.arrays import as_count
+from adsdl.engine.blas import single_threaded_blas
+from adsdl.engine.ensemble import MAX_MEMBERS, run_members, thread_count
+from adsdl.engine.warnings import FitWarning
+from adsdl.spectral.data.correlator import Correlator
+from adsdl.spectral.kernels import as_kernel
+from adsdl.spectral.models.auto.models import Auto, Peaks
+from adsdl.spectral.models.maxent import MaxEnt
+from adsdl.spectral.models.networks.ensemble_fit import fit_representation
+from adsdl.spectral.models.networks.models import NN, P2P, List
+from adsdl.spectral.models.networks.optimizers import Adam, GaussNewton
+from adsdl.spectral.problem.grid import checked_grid
+from adsdl.spectral.problem.prepare import Prepared, prepare
+from adsdl.spectral.problem.problem import Model, Posterior, Settings
+from adsdl.spectral.results.assessment import assess
+from adsdl.spectral.results.spectrum import Spectrum
+
+MODELS = {"auto": Auto, "peaks": Peaks, "maxent": MaxEnt, "list": List, "nn": NN, "p2p": P2P}
+OPTIMIZERS = {"gauss-newton": GaussNewton, "adam": Adam}
+
+_WIDENINGS = 3
+_MAX_MEMBER_VALUES = 100_000_000
+
+
+def reconstruct(
+    data: Correlator,
+    kernel: Any,
+    omega: ArrayLike | None = None,
+    model: Any = "auto",
+    seed: int = 0,
+    *,
+    optimizer: Any = "gauss-newton",
+    norm: float | tuple[float, float] | None = None,
+    moments: Mapping[int, float | tuple[float, float]] | None = None,
+    omega_min: float | None = None,
+    default_model: Any = None,
+    rescale_errors: bool = True,
+    members: int | None = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    device: str = "cpu",
+) -> Spectrum:
+    """The spectral function ρ ≥ 0 for which `data.values` = ∫ K(x, ω) ρ(ω) dω.
+
+    Parameters
+    ----------
+    data
+        The correlator, with errors or a covariance.
+    kernel
+        One of `adsdl.kernels`, or any function `K(x, omega)`.
+    omega
+        An increasing grid, which is the whole support of ρ. By default it is chosen from the data.
+    model
+        "auto", "peaks", "maxent", "list", "nn", "p2p", or a model object with other settings.
+    seed
+        The same seed gives the same result on any number of threads, and on any executor.
+    optimizer
+        "gauss-newton", "adam" (for "list", "nn" and "p2p"), or an object with other settings.
+    norm, moments
+        A known ∫ρ dω, and known ∫ωⁿρ dω by power n. Each is a value or (value, error).
+    omega_min
+        A frequency below which ρ is zero.
+    default_model
+        The expected shape of ρ, such as `lambda omega: omega**2`, or its values on `omega`.
+    rescale_errors
+        Whether to scale the errors where the scatter of the data clearly contradicts them.
+    members
+        The size of the ensemble. By default the model chooses.
+    threads, executor, device
+        Where the members run: on this many threads (by default, one a core), on any
+        `concurrent.futures` executor, or, for Adam, on "cuda".
+
+    Warns
+    -----
+    FitWarning
+        If the result does not describe the data. Its printed report says the same.
+    """
+    spectrum = _reconstruct(**locals())
+    for text in spectrum.warnings:
+        warnings.warn(text, FitWarning, stacklevel=2)
+    return spectrum
+
+
+def reconstruct_many(
+    correlators: Iterable[Correlator],
+    kernel: Any,
+    omega: ArrayLike | None = None,
+    model: Any = "auto",
+    seed: int = 0,
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    **options: Any,
+) -> list[Spectrum | Exception]:
+    """`reconstruct` for each correlator, spread over threads or an executor.
+
+    `kernel` is one for all, or a list with one each. A fit that fails leaves its exception in its
+    place in the list and gives a FitWarning; the others are kept.
+    """
+    datasets = list(correlators)
+    kernels = kernel if isinstance(kernel, Sequence) else [kernel] * len(datasets)
+    if len(kernels) != len(datasets):
+        raise ValueError(f"kernel lists {len(kernels)} kernels for {len(datasets)} correlators.")
+    defaults = dict(reconstruct.__kwdefaults__ or {})
+    if unknown := options.keys() - defaults.keys():
+        raise TypeError(f"reconstruct_many() got an unexpected keyword argument {min(unknown)!r}")
+    shared = defaults | options | {"omega": omega, "model": model, "seed": seed}
+    jobs = list(zip(datasets, kernels, strict=True))
+    results = run_members(partial(_attempt, shared), jobs, threads=threads, executor=executor)
+    for index, result in enumerate(results):
+        for text in result.warnings if isinstance(result, Spectrum) else [f"It failed: {result}"]:
+            warnings.warn(f"Correlator {index}: {text}", FitWarning, stacklevel=2)
+    return results
+
+
+def _attempt(options: Mapping[str, Any], job: tuple[Correlator, Any]) -> Spectrum | Exception:
+    try:
+        return _reconstruct(*job, **options)
+    except CancelledError:
+        raise
+    except Exception as error:
+        return error
+
+
+def _reconstruct(
+    data: Correlator,
+    kernel: Any,
+    omega: ArrayLike | None,
+    model: Any,
+    optimizer: Any,
+    seed: int,
+    members: int | None,
+    threads: int | None,
+    executor: Executor | None,
+    device: str,
+    **knowledge: Any,
+) -> Spectrum:
+    if not isinstance(data, Correlator):
+        raise ValueError(f"data must be an adsdl.Correlator, not a {type(data).__name__}.")
+    kernel = as_kernel(kernel)
+    grid = None if omega is None else checked_grid(omega, kernel)
+    model = _named("model", model, MODELS)
+    optimizer = _named("optimizer", optimizer, OPTIMIZERS)
+    if members is not None:
+        members = as_count("members", members, most=MAX_MEMBERS)
+        if grid is not None:
+            as_count("members × points in omega", members * len(grid), most=_MAX_MEMBER_VALUES)
+    seed = as_count("seed", seed, least=0)
+    settings = Settings(seed, members, optimizer, thread_count(threads), executor, device)
+    described = {
+        "model": type(model).__name__ if type(model).__repr__ is object.__repr__ else repr(model)
+    }
+    if not isinstance(model, Model):
+        described["optimizer"] = repr(optimizer)
+    elif optimizer != GaussNewton() or device != "cpu":
+        raise ValueError(
+            f"{model} runs by its own Gauss-Newton on the CPU. Another optimizer or device needs "
+            "the model 'list', 'nn' or 'p2p'."
+        )
+    for name, value in knowledge.items():
+        if value is not None and name != "rescale_errors":
+            described[name] = "given" if name == "default_model" else str(value)
+    if data.errors is None and getattr(optimizer, "needs_errors", True):
+        raise ValueError(
+            "data has no errors. State a noise level, as in Correlator(x, values, errors=1e-4) or "
+            "--noise 1e-4, or use the paper's loss with model='nn', optimizer='adam'."
+        )
+    with single_threaded_blas():
+        prepared, posterior = _fitted(model, settings, prepare(data, kernel, grid, **knowledge))
+        return assess(data, grid, prepared, posterior, seed, described)
+
+
+def _named(argument: str, choice: Any, known: Mapping[str, type]) -> Any:
+    """The object that a name stands for; any other object as it is."""
+    if isinstance(choice, type) or (isinstance(choice, str) and choice.lower() not in known):
+        raise ValueError(f"{argument} must be one of {list(known)} or an object, not {choice!r}.")
+    return known[choice.lower()]() if isinstance(choice, str) else choice
+
+
+def _fitted(model: Any, settings: Settings, prepared: Prepared) -> tuple[Prepared, Posterior]:
+    """Fit, and fit again on a wider grid while weight piles up at the end of a chosen one."""
+    fit = model.fit if isinstance(model, Model) else partial(fit_representation, model)
+    posterior = fit(prepared.inversion, settings)
+    for _ in range(_WIDENINGS):
+        if not prepared.is_too_narrow_for(posterior.rho):
+            break
+        prepared = prepared.reaching(2 * prepared.inversion.omega[-1])
+        posterior = fit(prepared.inversion, settings)
+    return prepared, posterior

@@ -1,0 +1,1 @@
+"""What a fit returns, and its comparison with the data."""
