@@ -16,7 +16,7 @@ from adsdl.holography.galerkin import (
     masses_backward,
 )
 from adsdl.holography.geometry.geometry import Geometry
-from adsdl.holography.geometry.reach import Survey
+from adsdl.holography.geometry.landscape import Landscape
 from adsdl.holography.geometry.solver import Solution
 
 _QUICK_DECAY = 11.0  # e-folds to the end of a quick mesh; the box then costs e^(−22)
@@ -146,11 +146,11 @@ def quick_mesh(geometry: Geometry, spin: int, count: int) -> Mesh:
     """One element of high degree: the fewest unknowns for a smooth, confining background."""
     if geometry.wall:
         raise ValueError("A quick mesh needs an open geometry.")
-    survey = Survey(geometry.regular_part(spin), spin, None)
-    mass, at_threshold = survey.ceiling(count + 0.5)
+    landscape = Landscape(geometry.regular_part(spin), spin, None)
+    mass, at_threshold = landscape.ceiling(count + 0.5)
     if at_threshold:
         raise ValueError("A quick mesh needs a geometry that confines.")
-    reach = survey.reach(mass, _QUICK_DECAY)
+    reach = landscape.reach(mass, _QUICK_DECAY)
     # A heavy tower's mass is far above its wave number, and its structure sits close to z = 0.
     degree = 24 + max(2 * count - 3, 3 * count - 9) + (10 if mass * reach > 30 + 4 * count else 0)
     return Mesh(np.array([0.0, reach]), degree, spin, dense=True)

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from adsdl.engine.arrays import Array, as_array, as_count, first_entry
 from adsdl.engine.blas import single_threaded_blas
 from adsdl.holography.data.tower import MAX_LEVELS, Tower, as_spin, level_table
-from adsdl.holography.fit.figures import plot_fit
+from adsdl.holography.fit.figures import draw_geometry, draw_potentials, draw_values
 from adsdl.holography.fit.misfit import FINEST_ERROR, Measurements, SpinLevels, dense_mesh
 from adsdl.holography.fit.parametric_model import Neighbours
 from adsdl.holography.fit.smooth_model import SCALES, SmoothModel
@@ -20,6 +20,7 @@ from adsdl.holography.galerkin import levels_forward
 from adsdl.holography.geometry.geometry import Geometry
 from adsdl.holography.geometry.solver import Solution
 from adsdl.io.archive import Saveable, storable
+from adsdl.io.figures import panels
 from adsdl.io.report import aligned, remarks, with_error
 
 QUANTITIES = ("dilaton", "warp", "background")
@@ -163,7 +164,14 @@ class GeometryFit(Saveable):
 
         Takes up to three axes, or makes them, and returns them.
         """
-        return plot_fit(self, ax)
+        axes = panels(ax, 3, (13.0, 3.9))
+        modes = [self.geometry.modes(*wanted) for wanted in sorted(self.measured.counts().items())]
+        draw_geometry(axes[0], modes, self.band, self.warp_is_held)
+        for panel in axes[1:2]:
+            draw_potentials(panel, modes)
+        for panel in axes[2:]:
+            draw_values(panel, self.towers, self.measured, self.fitted)
+        return np.array(axes) if ax is None else ax
 
     def to_table(self) -> dict[str, Array]:
         """Columns z, Phi, Phi_error, A and A_error, on 400 points up to `geometry.z_max`."""

@@ -8,16 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from adsdl.engine.arrays import as_array, as_count, as_positive
+from adsdl.engine.arrays import as_count, as_positive
 from adsdl.engine.blas import single_threaded_blas
 from adsdl.holography.data.tower import MAX_LEVELS, MAX_SPIN, as_spin
 from adsdl.holography.geometry.curves import Function, Quadratic, Series, UserFunction, Warp
-from adsdl.holography.geometry.figures import plot_geometry
+from adsdl.holography.geometry.landscape import Landscape, natural_length
 from adsdl.holography.geometry.modes import Modes
-from adsdl.holography.geometry.reach import Survey, natural_length
 from adsdl.holography.geometry.solver import Solution, checked_accuracy, not_finite, solve
+from adsdl.holography.geometry.space import Space
 from adsdl.io.archive import Saveable, is_storable, storable
 from adsdl.io.report import aligned
 
@@ -28,7 +27,7 @@ _ZERO = Quadratic(0.0)
 
 @storable
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Geometry(Saveable):
+class Geometry(Space, Saveable):
     """The background of (e^(−B) v′)′ + m² e^(−B) v = 0, where B = Φ − (2S−1)A for spin S.
 
     Parameters
@@ -79,39 +78,6 @@ class Geometry(Saveable):
         vars(other).update(vars(self), **{k: v for k, v in changes.items() if v is not None})
         return other
 
-    @property
-    def wall(self) -> float | None:
-        """`z_max` if the space ends there."""
-        return None if self.boundary == "open" else self.z_max
-
-    def deformation(self, z: ArrayLike) -> Any:
-        """A + ln z: how far the warp factor is from pure AdS."""
-        if isinstance(self.warp, Warp):
-            return self.warp.deformation(z)
-        return self.warp(z) + np.log(z)
-
-    def background(self, z: ArrayLike, spin: int = 1) -> Any:
-        """B = Φ − (2S−1)A, the one function that the modes of a spin feel."""
-        return self.dilaton(z) - (2 * as_spin(spin) - 1) * self.warp(z)
-
-    def regular_part(self, spin: float) -> Function:
-        """The function b = B − (2S−1) ln z, which stays finite at z = 0."""
-
-        def b(z: Any) -> Any:
-            with np.errstate(all="ignore"):
-                return self.dilaton(z) - (2 * spin - 1) * self.deformation(z)
-
-        return b
-
-    def potential(self, z: ArrayLike, spin: int = 1) -> Any:
-        """V = B′²/4 − B″/2 in GeV², for which −ψ″ + Vψ = m²ψ with ψ = e^(−B/2) v."""
-        z, power = as_array("z", z, ndim=None), 2 * as_spin(spin) - 1
-        step = 2e-4 * z
-        below, at, above = self.regular_part(spin)(np.array([z - step, z, z + step]))
-        slope = (above - below) / (2 * step) + power / z
-        curvature = (above - 2 * at + below) / step**2 - power / z**2
-        return slope**2 / 4 - curvature / 2
-
     def modes(self, spin: int = 1, count: int = 6) -> Modes:
         """The lowest `count` levels of a spin, with box and resolution chosen and checked.
 
@@ -135,17 +101,13 @@ class Geometry(Saveable):
         """The wall, or the z at which the lowest `count` levels have died away."""
         if self.wall:
             return self.wall
-        survey = Survey(self.regular_part(spin), spin, None)
-        mass, at_threshold = survey.ceiling(count)
+        landscape = Landscape(self.regular_part(spin), spin, None)
+        mass, at_threshold = landscape.ceiling(count)
         # Levels at a threshold never die away, so those a little below it stand in for them.
-        reach = survey.reach(0.99 * mass if at_threshold else mass)
-        if at_threshold and not 0 < reach < 1e3 * survey.length:
-            return min(float(survey.z[-1]), 10 * survey.length)
+        reach = landscape.reach(0.99 * mass if at_threshold else mass)
+        if at_threshold and not 0 < reach < 1e3 * landscape.length:
+            return min(float(landscape.z[-1]), 10 * landscape.length)
         return reach
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw Φ and A + ln z against z; returns the axes."""
-        return plot_geometry(self, ax)
 
     def saved_form(self) -> Geometry:
         """This geometry with a user's functions as series, out to where any mode can reach."""
@@ -153,11 +115,11 @@ class Geometry(Saveable):
             return self
         end = 0.0
         for spin in (MAX_SPIN, 1):
-            survey = Survey(self.regular_part(spin), spin, self.wall)
-            mass, at_threshold = survey.ceiling(MAX_LEVELS + 1)
-            reach = np.inf if at_threshold else 1.1 * survey.reach(mass)
-            end = max(end, min(reach, survey.wall or survey.z[-1]))
-        start = min(survey.length, end) / 2
+            landscape = Landscape(self.regular_part(spin), spin, self.wall)
+            mass, at_threshold = landscape.ceiling(MAX_LEVELS + 1)
+            reach = np.inf if at_threshold else 1.1 * landscape.reach(mass)
+            end = max(end, min(reach, landscape.wall or landscape.z[-1]))
+        start = min(landscape.length, end) / 2
         edges = np.append(0.0, np.geomspace(start, end, 2 + int(np.log2(end / start))))
         return dataclasses.replace(
             self,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,13 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from adsdl.engine.arrays import Array, as_array, first_entry
 from adsdl.holography.galerkin import shapes
 from adsdl.holography.geometry.curves import locate
-from adsdl.holography.geometry.figures import plot_modes
 from adsdl.holography.geometry.solver import Solution
+from adsdl.holography.geometry.space import Z_LABEL, Space
 from adsdl.io.archive import Saveable, storable
+from adsdl.io.figures import BLUE, GREY, VERMILION, panels
 from adsdl.io.report import aligned, remarks
-
-if TYPE_CHECKING:
-    from adsdl.holography.geometry.geometry import Geometry
 
 _DIED_AWAY = 1e-9  # of a mode's largest amplitude; below this, rounding would show in v
 
@@ -43,7 +41,7 @@ class Modes(Saveable):
         The mesh, the guide at its edges, and the modes on it: see `adsdl.holography.galerkin`.
     """
 
-    geometry: Geometry
+    geometry: Space
     spin: int
     masses: Array
     decay_constants: Array
@@ -55,7 +53,7 @@ class Modes(Saveable):
     coefficients: Array
 
     @classmethod
-    def of(cls, geometry: Geometry, count: int, solution: Solution, accuracy: float) -> Modes:
+    def of(cls, geometry: Space, count: int, solution: Solution, accuracy: float) -> Modes:
         """The solver's levels, padded with NaN to `count`, with each mode rising from z = 0."""
         mesh, levels = solution.mesh, solution.levels
         found = np.arange(len(levels.masses))
@@ -86,7 +84,7 @@ class Modes(Saveable):
         )
 
     @classmethod
-    def unbound(cls, geometry: Geometry, spin: int, count: int, threshold: float) -> Modes:
+    def unbound(cls, geometry: Space, spin: int, count: int, threshold: float) -> Modes:
         """`count` levels of which none is bound."""
         nothing, edges = np.full(count, np.nan), np.array([0.0, geometry.z_max])
         modes = np.full((count, 1, 3), np.nan)
@@ -143,3 +141,39 @@ class Modes(Saveable):
         table = aligned(row if self.spin == 1 else row[:2] for row in rows)
         notes = [] if self.bound.all() else [f"a continuum starts at {self.threshold:.5g} GeV."]
         return "\n".join([title, table, *remarks(notes, [])])
+
+
+def plot_modes(
+    modes: Modes, ax: Any, colour: str = BLUE, waves: bool = True, end: float | None = None
+) -> Any:
+    """The potential, with each level drawn where it is classically allowed, and its ψ about it."""
+    (ax,) = panels(ax, 1, (4.8, 3.6))
+    squares = modes.masses[modes.bound] ** 2
+    z = np.linspace(0.0, end or visible_range(modes), 601)[1:-1]
+    potential = modes.geometry.potential(z, modes.spin)
+    ax.plot(z, potential, color=GREY if waves else colour, label=f"$V$, spin {modes.spin}")
+    heights = [*squares, *([modes.threshold**2] if np.isfinite(modes.threshold) else [])]
+    floor, top = np.nanmin(potential), max(heights)
+    spacing = np.ptp(heights) / (len(heights) - 1) if len(heights) > 1 else abs(top - floor)
+    floor = max(floor, min(heights) - 3 * spacing)  # a narrow, deep well must not squeeze the rest
+    for square, psi in zip(squares, modes.wavefunctions(z), strict=False):
+        ax.plot(z, np.where(potential < square, square, np.nan), color=colour, linewidth=0.7)
+        if waves:
+            ax.plot(z, square + 0.4 * spacing * psi / np.abs(psi).max(), color=colour)
+    if np.isfinite(modes.threshold):
+        ax.axhline(modes.threshold**2, color=VERMILION, linestyle=":", label="continuum threshold")
+    modes.geometry.draw_wall(ax)
+    limits = (floor - 0.3 * spacing, top + 1.2 * spacing)
+    ax.set(xlabel=Z_LABEL, ylabel="$V$ and $m^2$ (GeV$^2$)", xlim=(0, None), ylim=limits)
+    ax.legend(framealpha=0.9, edgecolor="none", loc="lower right")
+    return ax
+
+
+def visible_range(modes: Modes) -> float:
+    """The z within which every bound mode has all but a thousandth of its weight."""
+    if not modes.bound.any():
+        return modes.geometry.z_max
+    z = np.linspace(0.0, np.nanmax(modes.extents), 2001)[1:]
+    weight = np.cumsum(modes.wavefunctions(z)[modes.bound] ** 2, axis=1)
+    end = 1.1 * z[np.argmax((weight > 0.999 * weight[:, -1:]).all(axis=0))]
+    return float(min(end, modes.geometry.wall or np.inf))

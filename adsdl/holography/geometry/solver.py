@@ -8,7 +8,7 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.holography.galerkin import Levels, Mesh, levels_forward
 from adsdl.holography.geometry.curves import Function, halve, subdivide, tail
-from adsdl.holography.geometry.reach import Survey
+from adsdl.holography.geometry.landscape import Landscape
 
 _DEGREE, _PHASE = 16, 6.5  # an element of this degree carries this many radians to 13 digits
 _MANY_ELEMENTS, _LOW_DEGREE = 48, 10  # a background that needs so many is rough, not oscillating
@@ -39,14 +39,14 @@ def solve(
 
     `dirichlet` is the condition at the `wall`, and `knots` are known kinks of b.
     """
-    survey = Survey(b, spin, wall)
+    landscape = Landscape(b, spin, wall)
     wanted = count + 0.5
     while True:
-        ceiling, at_threshold = survey.ceiling(wanted)
-        reach = survey.reach(ceiling)
+        ceiling, at_threshold = landscape.ceiling(wanted)
+        reach = landscape.reach(ceiling)
         found = 0
         if reach > 0:
-            edges = survey.edges(ceiling, reach, _PHASE)
+            edges = landscape.edges(ceiling, reach, _PHASE)
             edges = _follow_background(
                 b, np.union1d(edges, [k for k in knots if k < reach]), tolerance
             )
@@ -56,7 +56,7 @@ def solve(
         if found == count:
             return Solution(mesh, values, levels, np.inf, ceiling)
         if at_threshold:
-            threshold = _threshold(survey, ceiling, wall, spin)
+            threshold = _threshold(landscape, ceiling, wall, spin)
             return Solution(mesh, values, levels, threshold, ceiling) if found else threshold
         wanted += 1 + wanted / 2
 
@@ -78,12 +78,12 @@ def checked_accuracy(b: Function, solution: Solution) -> float:
     return accuracy
 
 
-def _threshold(survey: Survey, ceiling: float, wall: float | None, spin: int) -> float:
-    # An overflow far out, as in ln cosh z, only ends the survey. Anything nearer is a fault.
-    if survey.breakdown and (wall or survey.breakdown < 30 * survey.length):
-        raise not_finite(survey.breakdown)
-    # What is left of the centrifugal barrier at the end of the survey is no threshold.
-    return 0.0 if ceiling * survey.z[-1] < 100 * spin else float(ceiling)
+def _threshold(landscape: Landscape, ceiling: float, wall: float | None, spin: int) -> float:
+    # An overflow far out, as in ln cosh z, only ends the landscape. Anything nearer is a fault.
+    if landscape.breakdown and (wall or landscape.breakdown < 30 * landscape.length):
+        raise not_finite(landscape.breakdown)
+    # What is left of the centrifugal barrier at the end of the landscape is no threshold.
+    return 0.0 if ceiling * landscape.z[-1] < 100 * spin else float(ceiling)
 
 
 def not_finite(z: float) -> ValueError:

@@ -24,14 +24,14 @@ def natural_length(b: Function) -> float:
         return not abs(far - near) < 0.25
 
     steep = changes(z)
-    for _ in range(100):
+    for _ in range(200):
         z = z / 2 if steep else z * 2
         if changes(z) != steep:
             return z
     return 1.0
 
 
-class Survey:
+class Landscape:
     """W = B′/2 on the cells of a logarithmic grid `z`, for B = b(z) + (2S−1) ln z.
 
     The grid ends at the `wall` if there is one, and sooner if b stops being finite.
