@@ -21,7 +21,7 @@ def as_array(
 
     Any other dtype or layout would make Numba compile each kernel again.
     """
-    if np.ma.is_masked(value):
+    if _has_masked(value):
         raise ValueError(f"{name} has masked entries; remove them first.")
     try:
         is_complex = np.iscomplexobj(value)
@@ -36,6 +36,13 @@ def as_array(
     if bad.any():
         raise ValueError(f"{name} must be finite, but {first_entry(name, array, bad)}.")
     return array
+
+
+def _has_masked(value: Any) -> bool:
+    """NumPy drops the masks of arrays that stand in a list."""
+    if isinstance(value, list | tuple):
+        return any(_has_masked(item) for item in value if not isinstance(item, float | int))
+    return bool(np.ma.is_masked(value))
 
 
 def first_entry(name: str, array: NDArray[Any], chosen: NDArray[np.bool_]) -> str:

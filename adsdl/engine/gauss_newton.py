@@ -18,7 +18,7 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.cholesky import factorise, solve
-from adsdl.engine.jit import ordered, portable, portable_methods
+from adsdl.engine.jit import by_method, ordered, portable
 
 CONVERGED, OUT_OF_STEPS, NOT_FINITE, GAVE_UP = 0, 1, 2, 3
 STATUS_NAMES = ("converged", "out of steps", "not finite", "gave up")
@@ -43,7 +43,19 @@ class Problem(Protocol):
         """Fill in θ + c (H⁻¹Jᵀ a − p), as last linearised, for c = `shrink` and a = `dual`."""
 
 
-portable_methods(Problem)
+@by_method
+def evaluate(problem: Problem, parameters: Array, residuals: Array) -> float:
+    return problem.evaluate(parameters, residuals)
+
+
+@by_method
+def linearise(problem: Problem, parameters: Array, gram: Array, drift: Array) -> None:
+    problem.linearise(parameters, gram, drift)
+
+
+@by_method
+def move(problem: Problem, parameters: Array, shrink: float, dual: Array, moved: Array) -> None:
+    problem.move(parameters, shrink, dual, moved)
 
 
 class Minimum(NamedTuple):
@@ -76,13 +88,13 @@ def minimise(
     gram, factor = np.empty((rows, rows)), np.empty((rows, rows))
     trial = np.empty(parameters.size)
 
-    prior_cost = problem.evaluate(parameters, residuals)
+    prior_cost = evaluate(problem, parameters, residuals)
     chi2 = squared_norm(residuals)
     if not chi2 + prior_cost < math.inf:
         return Minimum(chi2, prior_cost, math.nan, 0, NOT_FINITE)
     variance = max(1.0, chi2 / rows) if anneal else 1.0
     damping, status, steps, steps_at_level = 0.0, OUT_OF_STEPS, 0, 0
-    problem.linearise(parameters, gram, drift)
+    linearise(problem, parameters, gram, drift)
 
     while steps < max_steps and status == OUT_OF_STEPS:
         cost = chi2 / variance + prior_cost
@@ -94,8 +106,8 @@ def minimise(
             _solve_for_step(factor, shrink, drift, residuals, first_dual, dual)
             previous = math.inf
             for _ in range(_CORRECTIONS + 1):
-                problem.move(parameters, shrink, dual, trial)
-                trial_prior = problem.evaluate(trial, trial_residuals)
+                move(problem, parameters, shrink, dual, trial)
+                trial_prior = evaluate(problem, trial, trial_residuals)
                 trial_chi2 = squared_norm(trial_residuals)
                 trial_cost = trial_chi2 / variance + trial_prior
                 if trial_cost < cost:
@@ -117,8 +129,8 @@ def minimise(
             copy(trial, parameters)
             copy(trial_residuals, residuals)
         else:
-            problem.evaluate(parameters, residuals)
-        problem.linearise(parameters, gram, drift)
+            evaluate(problem, parameters, residuals)
+        linearise(problem, parameters, gram, drift)
         # A small gain under heavy damping says nothing, unless a longer step has just failed.
         settled = gain <= 0.0 or (gain < tolerance and (failures > 0 or damping < 1.0))
         if ceiling < math.inf and steps > 2 and (failures > 0 or damping < 1.0):

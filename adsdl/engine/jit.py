@@ -1,16 +1,16 @@
 """How every function in the package is compiled."""
 
 import functools
-import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import overload_method, register_jitable
+from numba.extending import overload, register_jitable
+
+from adsdl.engine.cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,21 +24,10 @@ _LOOP_OPTIONS: dict[str, Any] = {
 _ORDERED_OPTIONS = _LOOP_OPTIONS | {"fastmath": {"contract"}}
 
 
-@functools.cache
-def _sources_digest() -> str:
-    """A fingerprint of every file in the package that compiles anything."""
-    texts = (path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py")))
-    compiled = (text for text in texts if b"engine.jit" in text or b"numba" in text)
-    return f"{zlib.crc32(b''.join(compiled)):08x}"
-
-
 def _compile(function: Function, **options: Any) -> Function:
-    # Numba names its cache files after the function, and misses a changed callee in another file.
-    function.__qualname__ += f"_{_sources_digest()}"
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # Numba found no writable cache folder: compile in each process.
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher = numba.njit(**options)(function)
+    keep_on_disk(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
@@ -92,17 +81,19 @@ def compiled_copy(function: Function, name: str) -> Function:
     return cast(Function, ordered(copy))
 
 
-def portable_methods(protocol: type) -> None:
-    """Let kernels call the methods of `protocol` on any NamedTuple that defines them."""
-    options: dict[str, Any] = {"jit_options": _ORDERED_OPTIONS, "strict": False}
-    for name, method in vars(protocol).items():
-        if name.startswith("_"):
-            continue
+def by_method(function: Function) -> Function:
+    """For a function that calls its first argument's method of the same name.
 
-        @overload_method(numba.types.BaseNamedTuple, name, **options)
-        @functools.wraps(method)  # Numba reads the signature
-        def method_of(self: Any, *arguments: Any, name: str = name) -> Any:
-            return getattr(self.instance_class, name, None)
+    Kernels can then call it on a NamedTuple. Teaching Numba the method itself would change how
+    every NamedTuple compiles, the user's too.
+    """
+
+    @overload(function, jit_options=_ORDERED_OPTIONS, strict=False)
+    @functools.wraps(function)  # Numba reads the signature
+    def method_of(owner: Any, *arguments: Any) -> Any:
+        return getattr(owner.instance_class, function.__name__)
+
+    return function
 
 
 def on_first_compilation(notify: Callable[[], None]) -> AbstractContextManager[Any]:

@@ -3,8 +3,6 @@
 import dataclasses
 import json
 import os
-import zipfile
-import zlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -53,7 +51,9 @@ def read_archive(path: str | os.PathLike[str]) -> Any:
                 header = json.loads(arrays["adsdl"].item())
                 if header["version"] <= FORMAT_VERSION:
                     return _decode(header["content"], arrays)
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # One flipped bit can make zipfile or NumPy raise anything.
             raise ValueError(f"{path} is damaged, or was not saved by adsdl: {error}") from None
     raise ValueError(
         f"{path} has format version {header['version']}, and this adsdl reads up to "

@@ -1,6 +1,7 @@
 """Writes a file whole or not at all."""
 
 import contextlib
+import io
 import os
 import shutil
 import uuid
@@ -11,7 +12,15 @@ from typing import BinaryIO
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file beside `path` that takes its place once the block ends without error."""
+    """A file beside `path` that takes its place once the block ends without error.
+
+    A pipe or a device gets the bytes instead, once they are all there.
+    """
+    if os.path.exists(path) and not os.path.isfile(path):
+        with io.BytesIO() as buffer:
+            yield buffer
+            Path(path).write_bytes(buffer.getvalue())
+        return
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")

@@ -51,9 +51,9 @@ def draw_band(
     ax.fill_between(x, low, high, **style)
 
 
-def literal(text: str) -> str:
+def literal(text: object) -> str:
     """A user's text, so that Matplotlib neither parses it as maths nor hides it from a legend."""
-    escaped = text.replace("$", r"\$")
+    escaped = str(text).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 

@@ -13,6 +13,7 @@ from adsdl.io.report import aligned, with_error
 
 MAX_SPIN = 50
 MAX_LEVELS = 200
+_EXTREME = 1e45  # the solver looks for a geometry's length over 60 decades either way
 
 
 @storable
@@ -61,6 +62,8 @@ class Tower(Saveable):
             raise ValueError(f"masses has {masses.size} entries; give 1 to {MAX_LEVELS}.")
         _require_positive("masses", masses)
         _require_rising("masses", masses)
+        if not 1 / _EXTREME < masses[0] <= masses[-1] < _EXTREME:
+            raise ValueError(f"masses must lie between {1 / _EXTREME} and {_EXTREME}; use GeV.")
         spin = as_spin(spin)
         if errors is not None:
             errors = _errors_of(masses, "errors", errors)

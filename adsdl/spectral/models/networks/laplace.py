@@ -11,6 +11,7 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.cholesky import factorise, solve
 from adsdl.engine.ensemble import checkpoint
+from adsdl.engine.gauss_newton import evaluate, linearise, move
 from adsdl.engine.jit import kernel, portable
 
 _STEP = 1e-6
@@ -37,8 +38,8 @@ def _fill(problem: Any, parameters: Array, prior: Array, noise: Array, found: Ar
     rows = problem.target.size
     gram, factor = np.empty((rows, rows)), np.empty((rows, rows))
     seen, pull = np.empty(rows), np.empty(parameters.size)
-    problem.evaluate(parameters, seen)
-    problem.linearise(parameters, gram, seen)
+    evaluate(problem, parameters, seen)
+    linearise(problem, parameters, gram, seen)
     factorise(gram, 1.0, 1.0, factor)
     for draw in range(len(found)):
         change, dual = prior[draw], noise[draw]
@@ -46,7 +47,7 @@ def _fill(problem: Any, parameters: Array, prior: Array, noise: Array, found: Ar
         for i in range(rows):
             dual[i] += seen[i]
         solve(factor, dual)
-        problem.move(parameters, 1.0, dual, pull)  # Jᵀa
+        move(problem, parameters, 1.0, dual, pull)  # Jᵀa
         _combine(1.0, change, -1.0, pull, change)
         _derivative_along(problem, parameters, change, found[draw], seen)
 
@@ -66,7 +67,7 @@ def _derivative_along(
     for side in range(2):
         step = _STEP if side else -_STEP
         _combine(1.0, parameters, step, change, moved)
-        problem.evaluate(moved, residuals)
+        evaluate(problem, moved, residuals)
         _combine(float(side), of_values, 0.5 / step, problem.values, of_values)
         _combine(float(side), of_residuals, 0.5 / step, residuals, of_residuals)
 
