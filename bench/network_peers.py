@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from adsdl.engine.adam import BETA1, BETA2, EPSILON
+from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.mocks import breit_wigner_mock
 from adsdl.spectral.models.networks.losses import DATA_SIZE
 from adsdl.spectral.models.networks.models import P2P
-from adsdl.spectral.problem.grid import trapezoid_weights
 from tests.spectral.network_reference import training_for
 
 
@@ -21,7 +21,7 @@ def paper_training(model, optimizer):
 def with_full_kernel(training, mock):
     """The same loss as the authors compute it, with a row of the kernel for each datum."""
     scale = DATA_SIZE / mock.data.values.max()
-    weights = trapezoid_weights(mock.omega) * training.grid.envelope
+    weights = trapezoid_weights(mock.omega) * training.inputs.envelope
     matrix = scale * mock.kernel(mock.data.x[:, None], mock.omega) * weights
     return replace(
         training, loss=training.loss._replace(matrix=matrix, data=scale * mock.data.values)
@@ -48,8 +48,8 @@ def joined(layers):
 def objective(training, convert, elu, softplus):
     """The outputs and the loss as functions of the layers, in any array library."""
     loss = training.loss
-    pointwise = isinstance(training.task.representation, P2P)
-    inputs = convert(training.grid.position[:, None] if pointwise else np.ones(1))
+    pointwise = isinstance(training.representation, P2P)
+    inputs = convert(training.inputs.position[:, None] if pointwise else np.ones(1))
     matrix, data, envelope = map(convert, (loss.matrix, loss.data, loss.envelope))
 
     def outputs(layers):

@@ -14,6 +14,7 @@ from adsdl.spectral.mocks import breit_wigner_mock
 from adsdl.spectral.models.networks.adam_fit import train
 from adsdl.spectral.models.networks.models import NN, P2P, List
 from adsdl.spectral.models.networks.optimizers import Adam, Stage
+from adsdl.spectral.problem.prepare import prepare
 from bench import network_peers as peers
 from bench.conftest import on_cores
 
@@ -90,7 +91,8 @@ def test_time_to_the_noise_floor(race, remark, model, limit):
     pieces = [replace(s, steps=every) for s in training.stages for _ in range(s.steps // every)]
     runs = {piece: jax.jit(peers.jax_stage(training, piece)) for piece in set(pieces)}
     outputs = jax.jit(peers.objective(training, jax.numpy.asarray, jax.nn.elu, jax.nn.softplus)[0])
-    start, data, reached = on_jax(training, training.start(0)), training.task.data, []
+    start, reached = on_jax(training, training.start(0)), []
+    leftover = prepare(*MOCK[:3]).table.leftover
 
     def by_adam(pieces=pieces[: limit // every]):
         layers, held = start, None
@@ -100,8 +102,10 @@ def test_time_to_the_noise_floor(race, remark, model, limit):
                 moments = [peers.jax_zeros(layers[-1 if held else 0 :])] * 2
             layers, *moments = runs[piece](layers, *moments, done)
             done += every
-            misses = data.matrix @ (training.gain * np.asarray(outputs(layers))) - data.target
-            reached.append((misses @ misses + data.leftover) / fit.points)
+            misses = (
+                training.matrix @ (training.gain * np.asarray(outputs(layers))) - training.target
+            )
+            reached.append((misses @ misses + leftover) / fit.points)
             if reached[-1] < NOISE_FLOOR:
                 break
 

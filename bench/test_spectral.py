@@ -6,13 +6,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
-from scipy.special import kl_div
 
 import adsdl
 from adsdl.engine.blas import single_threaded_blas
-from adsdl.spectral.data.correlator import real_parts
-from adsdl.spectral.problem.equations import whitening_of
-from adsdl.spectral.problem.grid import trapezoid_weights
 from bench.accuracy import peer
 from bench.accuracy.cases import suite
 from bench.conftest import on_cores
@@ -33,16 +29,7 @@ def seconds(function, *arguments):
     return time.perf_counter() - start
 
 
-def objective(case, rho, alpha, default_weight):
-    """χ²/2 − αS on the whole grid, for a kernel whose entropy is that of ρ itself."""
-    weights = trapezoid_weights(case.omega)
-    misses = case.kernel(case.data.x[:, None], case.omega) @ (weights * rho) - case.data.values
-    chi2 = np.sum(whitening_of(case.data)(real_parts(misses)) ** 2)
-    return chi2 / 2 + alpha * weights @ kl_div(rho, default_weight / weights.sum())
-
-
 def test_maxent_agrees_with_ana_cont(cases, remark):
-    """To 1%, except where ana_cont's answer is measurably not the minimum and ours is lower."""
     differences = []
     for case in cases:
         alpha = 100 / case.omega[-1]
@@ -52,11 +39,8 @@ def test_maxent_agrees_with_ana_cont(cases, remark):
                 case.data, case.kernel, case.omega, adsdl.MaxEnt(alpha, weight)
             )
             differences.append(l2_error(ours.rho, theirs))
-            if differences[-1] > 0.01:
-                assert objective(case, ours.rho, alpha, weight) < objective(
-                    case, theirs, alpha, weight
-                )
     *_, second, worst = sorted(differences)
+    assert worst < 0.01
     detail = f"worst {worst:.1e}, next {second:.1e}, on the {len(differences)} problems it solves"
     title = "MaxEnt at ana_cont's α and default model: median difference"
     remark(title, f"{np.median(differences):.1e}", detail)

@@ -1,23 +1,57 @@
-"""Imports point down the package's layers only."""
+"""Imports point down the package's layers only, and never in a circle."""
 
-import re
+import ast
+import graphlib
 from pathlib import Path
-
-import pytest
 
 import adsdl
 
-ALLOWED = {
-    "engine": {"engine"},
-    "io": {"engine", "io"},
-    "spectral": {"engine", "io", "spectral"},
-    "holography": {"engine", "io", "holography"},
-}
+ROOT = Path(adsdl.__file__).parent
+# Each may import those after it in any one list, and itself.
+LAYERS = [
+    ["cli", "papers", "spectral", "io", "engine"],
+    ["cli", "papers", "holography", "io", "engine"],
+    [f"spectral.{name}" for name in ("reconstruct", "results", "models", "problem", "data")],
+    [f"holography.{name}" for name in ("classifier", "fit", "geometry", "data")],
+]
 
 
-@pytest.mark.parametrize("folder", ALLOWED)
-def test_imports_point_down(folder):
-    for path in (Path(adsdl.__file__).parent / folder).rglob("*.py"):
-        text = path.read_text(encoding="utf-8")
-        used = set(re.findall(r"^\s*(?:from|import) adsdl\.?(\w*)", text, re.MULTILINE))
-        assert used <= ALLOWED[folder], path
+def name_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {name_of(path): path for path in ROOT.rglob("*.py")}
+
+
+def imported_by(module):
+    """Wherever the import stands: in a function, or only for type checking."""
+    names = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                whole = f"{node.module}.{alias.name}"
+                names.add(whole if whole.removeprefix("adsdl.") in MODULES else node.module)
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+    return {name.removeprefix("adsdl.") for name in names if name.startswith("adsdl.")}
+
+
+IMPORTS = {module: imported_by(module) for module in MODULES}
+
+
+def place(module, layers):
+    return next((i for i, name in enumerate(layers) if f"{module}.".startswith(f"{name}.")), None)
+
+
+def test_imports_point_down():
+    for module, used in IMPORTS.items():
+        for other in used:
+            assert {module.split(".")[0], other.split(".")[0]} != {"spectral", "holography"}
+            for layers in LAYERS:
+                own, its = place(module, layers), place(other, layers)
+                assert own is None or its is None or own <= its, (module, other)
+
+
+def test_there_is_no_circle():
+    assert len(IMPORTS["spectral.reconstruct"]) > 5
+    graphlib.TopologicalSorter(IMPORTS).prepare()

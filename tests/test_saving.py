@@ -1,4 +1,6 @@
+import contextlib
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,7 @@ from matplotlib import pyplot
 
 import adsdl
 from adsdl.io.figures import save_figure
+from adsdl.io.report import write_json
 from tests.spectral.problems import FERMION, grid_for, mock
 
 
@@ -85,3 +88,40 @@ def test_labels_stay_text_in_figures(tmp_path, spectrum):
     assert len(ax.get_legend().get_texts()) == 1
     save_figure(ax, tmp_path / "figure.svg")
     assert (tmp_path / "figure.svg").stat().st_size > 0
+
+
+def test_any_flipped_bit_is_a_clear_error_or_harmless(tmp_path):
+    path, data = tmp_path / "c.npz", adsdl.Correlator([1, 2], [3, 4], 0.5)
+    data.save(path)
+    whole = path.read_bytes()
+    for place in range(0, len(whole), 3):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with contextlib.suppress(ValueError):
+            np.testing.assert_array_equal(adsdl.load(path).values, data.values)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_or_a_device_is_written_to_and_stays(tmp_path):
+    pipe, data = tmp_path / "pipe", adsdl.Correlator([1, 2], [3, 4], 0.5)
+    os.mkfifo(pipe)
+    with pytest.raises(OSError, match="start its reader"):
+        data.save(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        data.save(pipe)
+        (tmp_path / "copy.npz").write_bytes(reader.read())
+    assert pipe.is_fifo() and list(adsdl.load(tmp_path / "copy.npz").values) == [3, 4]
+    terminal, device = os.openpty()
+    write_json(os.ttyname(device), {"a": 1})
+    assert b'"a": 1' in os.read(terminal, 100)
+    os.close(terminal), os.close(device)
+
+
+def test_a_subclass_of_a_kernel_keeps_its_properties_and_is_saved_as_a_table(tmp_path):
+    class Doubled(adsdl.kernels.FermionTime):
+        def formula(self, x, omega):
+            return 2 * super().formula(x, omega)
+
+    result = adsdl.reconstruct(mock(), Doubled(10), model="maxent")
+    assert result.integral().value == pytest.approx(0.5, abs=1e-3)
+    result.save(tmp_path / "s.npz")
+    assert adsdl.load(tmp_path / "s.npz").kernel.values.shape == (40, len(result.omega))

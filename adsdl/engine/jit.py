@@ -21,7 +21,7 @@ _LOOP_OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_ORDERED_OPTIONS = _LOOP_OPTIONS | {"fastmath": {"contract"}}
+_ORDERED_OPTIONS: Any = _LOOP_OPTIONS | {"fastmath": {"contract"}}
 
 
 def _compile(function: Function, **options: Any) -> Function:

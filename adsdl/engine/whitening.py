@@ -1,94 +1,81 @@
 """Turns data with errors or a covariance into independent numbers of unit variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from adsdl.engine.arrays import Array
 
-_CONDITION = 1e9  # largest ratio of eigenvalues of a correlation matrix that is trusted
-_FOLDS = 12
-_AMPLE_SAMPLES = 30  # per point: with this many, a sample covariance is used as it is
+CONDITION = 1e9  # rounding leaves smaller eigenvalues of a correlation matrix with few digits
 
 
 @dataclass(frozen=True)
 class Whitening:
     """r = R^(−1/2) (d / σ), for errors σ and a correlation matrix R.
 
-    The root is the symmetric one, so each whitened number still belongs to one datum.
+    The root is the symmetric one, so each whitened number still belongs to one datum. R covers the
+    first data; any after them are independent.
     """
 
     errors: Array
-    inverse_root: Array | None = None  # None for independent errors
+    root: Array = field(default_factory=lambda: np.eye(0))
+    inverse_root: Array = field(default_factory=lambda: np.eye(0))
     empty_modes: int = 0  # directions in which the data have no noise at all
-    note: str = ""
+    notes: tuple[str, ...] = ()
 
     def __call__(self, values: Array) -> Array:
         """Whiten a vector, or each column of a matrix."""
-        scaled = (values.T / self.errors).T
-        return scaled if self.inverse_root is None else self.inverse_root @ scaled
+        return _mixed(self.inverse_root, (values.T / self.errors).T)
 
     def undo(self, whitened: Array) -> Array:
-        """The vector that whitens to `whitened`."""
-        if self.inverse_root is not None:
-            return np.linalg.solve(self.inverse_root, whitened) * self.errors
-        return whitened * self.errors
+        """The vector or columns that whiten to `whitened`."""
+        return (_mixed(self.root, whitened.copy()).T * self.errors).T
+
+    def surprises(self, whitened: Array) -> Array:
+        """How far each datum lies from what the others predict of its noise, in errors."""
+        return _mixed((self.inverse_root / np.linalg.norm(self.inverse_root, axis=0)).T, +whitened)
+
+    @property
+    def standard_errors(self) -> Array:
+        """σ √diag(R). A regularised R has no unit diagonal."""
+        factors = np.ones(len(self.errors))
+        factors[: len(self.root)] = np.linalg.norm(self.root, axis=1)
+        return self.errors * factors
+
+    def scaled(self, factor: float) -> Self:
+        """With every error multiplied by `factor`."""
+        return replace(self, errors=self.errors * factor)
+
+    def widened(self, directions: Array, variances: Array) -> Self:
+        """For noise that has these variances, not 1, along orthonormal whitened directions."""
+        root = self.root + self.root @ directions * (variances**0.5 - 1) @ directions.T
+        shrinking = directions * (variances**-0.5 - 1) @ (directions.T @ self.inverse_root)
+        return replace(self, root=root, inverse_root=self.inverse_root + shrinking)
 
     @classmethod
-    def from_covariance(cls, covariance: Array, samples: Array | None = None) -> Self:
-        """Regularise `covariance` relative to its diagonal. `samples` are those it came from."""
-        errors = np.sqrt(np.diag(covariance))
-        variances, modes = np.linalg.eigh(covariance / np.outer(errors, errors))
-        if variances[0] < -1e-3 * variances[-1]:
+    def correlated(cls, errors: Array, correlation: Array, variances: Array | None = None) -> Self:
+        """For a correlation matrix, with `variances` in place of its rising eigenvalues."""
+        own, modes = np.linalg.eigh(correlation)
+        if own[0] < -1e-3 * own[-1]:
             raise ValueError(
                 "covariance must be positive semi-definite, but its correlation matrix has the "
-                f"eigenvalue {variances[0]:.3g}."
+                f"eigenvalue {own[0]:.3g}."
             )
-        notes = []
-        if samples is not None and len(samples) < _AMPLE_SAMPLES * len(errors):
-            variances = _held_out_variances(samples)
-            notes.append(
-                f"{len(samples)} samples are few for a covariance of {len(errors)} points, so its "
-                "eigenvalues were measured on held-out samples."
-            )
+        variances = own if variances is None else variances
         # A negative eigenvalue shows how much of the small positive ones is rounding.
-        empty = variances < max(variances[-1] / _CONDITION, -3 * variances[0])
-        if empty.any():
-            floor = variances[~empty].min()
-            variances = np.where(empty, floor, variances)
-            notes.append(
-                f"The covariance is singular: {empty.sum()} eigenvalues of its correlation matrix "
-                f"were raised to {floor / variances[-1]:.1e} of the largest."
-            )
-        return cls(errors, modes / np.sqrt(variances) @ modes.T, int(empty.sum()), " ".join(notes))
+        empty = variances < max(variances[-1] / CONDITION, -3 * variances[0])
+        floor = variances[~empty].min()
+        note = (
+            f"The covariance is singular: {empty.sum()} eigenvalues of its correlation matrix "
+            f"were raised to {floor / variances[-1]:.1e} of the largest."
+        )
+        sizes = np.sqrt(np.maximum(variances, floor))
+        roots = modes * sizes @ modes.T, modes / sizes @ modes.T
+        return cls(errors, *roots, int(empty.sum()), (note,) if empty.any() else ())
 
 
-def _held_out_variances(samples: Array) -> Array:
-    """The variance along each eigenvector of the correlation matrix, in ascending order.
-
-    Sample eigenvalues are biased apart: the small ones are too small, which inflates χ² and
-    shrinks errors. Variances of samples that had no part in choosing the vectors are not biased.
-    """
-    standard = (samples - samples.mean(axis=0)) / samples.std(axis=0, ddof=1)
-    total = np.zeros(standard.shape[1])
-    for held in np.array_split(np.arange(len(standard)), min(_FOLDS, len(standard))):
-        rest = np.delete(standard, held, axis=0)
-        centre = rest.mean(axis=0)
-        modes, others = _principal_axes(rest - centre), standard[held] - centre
-        seen = others @ modes
-        # Any basis of the null space would do, so its directions share what is left alike.
-        unseen = len(total) - modes.shape[1]
-        left = np.sum((others - seen @ modes.T) ** 2) / max(unseen, 1)
-        spread = np.append(np.full(unseen, left), np.sum(seen**2, axis=0))
-        total += spread * len(rest) / (len(rest) + 1)
-    return isotonic_regression(total / len(standard)).x
-
-
-def _principal_axes(rows: Array) -> Array:
-    """The directions in which `rows` vary, the weakest first, from the smaller Gram matrix."""
-    is_wide = len(rows) < rows.shape[1]
-    variances, vectors = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
-    kept = variances > variances[-1] / _CONDITION
-    return rows.T @ vectors[:, kept] / np.sqrt(variances[kept]) if is_wide else vectors[:, kept]
+def _mixed(matrix: Array, values: Array) -> Array:
+    """`values`, with its first rows multiplied by `matrix` in place."""
+    values[: len(matrix)] = matrix @ values[: len(matrix)]
+    return values

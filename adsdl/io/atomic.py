@@ -19,7 +19,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     if os.path.exists(path) and not os.path.isfile(path):
         with io.BytesIO() as buffer:
             yield buffer
-            Path(path).write_bytes(buffer.getvalue())
+            with open(path, "wb", opener=_open_if_read) as stream:
+                stream.write(buffer.getvalue())
         return
     target = Path(path).resolve()
     if not target.parent.is_dir():
@@ -35,3 +36,15 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _open_if_read(path: str, flags: int) -> int:
+    """A plain `open` would wait for ever on a pipe that nothing reads."""
+    if not Path(path).is_fifo():
+        return os.open(path, flags)
+    try:
+        descriptor = os.open(path, flags | os.O_NONBLOCK)
+    except OSError as error:
+        raise OSError(f"Cannot write to the pipe {path}; start its reader first.") from error
+    os.set_blocking(descriptor, True)
+    return descriptor

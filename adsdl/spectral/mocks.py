@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from adsdl.engine.arrays import Array, as_array, as_positive
 from adsdl.engine.ensemble import member_stream
+from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.data.correlator import Correlator
 from adsdl.spectral.kernels import KallenLehmann
-from adsdl.spectral.problem.grid import checked_grid, trapezoid_weights
+from adsdl.spectral.problem.grid import checked_grid
 
 # (A, M, Γ) of each peak. The last two are from the authors' code.
 ONE_PEAK = ((1.0, 2.0, 0.5),)

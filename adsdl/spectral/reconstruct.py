@@ -1,7 +1,7 @@
 """`reconstruct` and `reconstruct_many`: a correlator in, a spectrum out."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from concurrent.futures import CancelledError, Executor
 from functools import partial
 from typing import Any
@@ -19,9 +19,10 @@ from adsdl.spectral.models.maxent import MaxEnt
 from adsdl.spectral.models.networks.ensemble_fit import fit_representation
 from adsdl.spectral.models.networks.models import NN, P2P, List
 from adsdl.spectral.models.networks.optimizers import Adam, GaussNewton
+from adsdl.spectral.models.posterior import Model, Posterior, Settings
 from adsdl.spectral.problem.grid import checked_grid
-from adsdl.spectral.problem.prepare import Prepared, prepare
-from adsdl.spectral.problem.problem import Model, Posterior, Settings
+from adsdl.spectral.problem.prepare import prepare
+from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.results.assessment import assess
 from adsdl.spectral.results.spectrum import Spectrum
 
@@ -108,7 +109,7 @@ def reconstruct_many(
     place in the list and gives a FitWarning; the others are kept.
     """
     datasets = list(correlators)
-    kernels = kernel if isinstance(kernel, Sequence) else [kernel] * len(datasets)
+    kernels = kernel if isinstance(kernel, list | tuple) else [as_kernel(kernel)] * len(datasets)
     if len(kernels) != len(datasets):
         raise ValueError(f"kernel lists {len(kernels)} kernels for {len(datasets)} correlators.")
     defaults = dict(reconstruct.__kwdefaults__ or {})
@@ -176,8 +177,8 @@ def _reconstruct(
             "--noise 1e-4, or use the paper's loss with model='nn', optimizer='adam'."
         )
     with single_threaded_blas():
-        prepared, posterior = _fitted(model, settings, prepare(data, kernel, grid, **knowledge))
-        return assess(data, grid, prepared, posterior, seed, described)
+        problem, posterior = _fitted(model, settings, prepare(data, kernel, grid, **knowledge))
+        return assess(data, grid, problem, posterior, seed, described)
 
 
 def _named(argument: str, choice: Any, known: Mapping[str, type]) -> Any:
@@ -187,13 +188,15 @@ def _named(argument: str, choice: Any, known: Mapping[str, type]) -> Any:
     return known[choice.lower()]() if isinstance(choice, str) else choice
 
 
-def _fitted(model: Any, settings: Settings, prepared: Prepared) -> tuple[Prepared, Posterior]:
-    """Fit, and fit again on a wider grid while weight piles up at the end of a chosen one."""
+def _fitted(model: Any, settings: Settings, problem: Problem) -> tuple[Problem, Posterior]:
+    """Fit, and fit again on a wider range while weight piles up at the end of a chosen one."""
     fit = model.fit if isinstance(model, Model) else partial(fit_representation, model)
-    posterior = fit(prepared.inversion, settings)
+    if problem.given is None:
+        problem = problem.reaching(getattr(model, "reach", Problem.reach)(problem))
+    posterior = fit(problem, settings)
     for _ in range(_WIDENINGS):
-        if not prepared.is_too_narrow_for(posterior.rho):
+        if not problem.is_too_narrow_for(posterior.omega, posterior.curves[0]):
             break
-        prepared = prepared.reaching(2 * prepared.inversion.omega[-1])
-        posterior = fit(prepared.inversion, settings)
-    return prepared, posterior
+        problem = problem.reaching(2 * problem.equations.high)
+        posterior = fit(problem, settings)
+    return problem, posterior

@@ -9,9 +9,9 @@ from unittest import mock
 import numpy as np
 from ana_cont import solvers
 
+from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.data.correlator import real_parts
-from adsdl.spectral.problem.equations import whitening_of
-from adsdl.spectral.problem.grid import trapezoid_weights
+from tests.spectral.problems import whitening_of
 
 RULES = ("chi2kink", "classic", "bryan")
 _SECONDS = 15  # Bryan's method can loop for ever

@@ -5,9 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from adsdl.spectral.mocks import breit_wigner_mock
-from adsdl.spectral.models.networks.adam_fit import Training
-from adsdl.spectral.models.networks.member_fit import Task
-from adsdl.spectral.models.networks.representation import Grid
+from adsdl.spectral.models.networks.adam_fit import AdamTraining
+from adsdl.spectral.models.networks.training import Training
 from adsdl.spectral.problem.prepare import prepare
 
 FUNCTIONS = {
@@ -51,7 +50,5 @@ def small_mock(points=31):
 def training_for(model, optimizer, mock=None):
     """A mock, rescaled for Adam."""
     mock = mock or small_mock()
-    inversion = prepare(mock.data, mock.kernel, mock.omega).inversion
-    data = inversion.on_grid()
-    task = Task(model, data, Grid.of(data, inversion.survey), seed=0, deviations=8)
-    return Training.of(task, optimizer, inversion)
+    problem = prepare(mock.data, mock.kernel, mock.omega)
+    return AdamTraining.rescaled(Training.of(model, problem, 0, 8), optimizer, problem)

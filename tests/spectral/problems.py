@@ -4,6 +4,7 @@ import numpy as np
 
 import adsdl
 from adsdl import kernels
+from adsdl.spectral.data.numbers import Numbers
 
 INDEX = np.arange(40)
 POINTS = {
@@ -45,3 +46,8 @@ def mock(kernel=FERMION, rho=two_bumps, noise=1e-4, seed=0, x=None, support=None
 
 def l2_error(rho, truth):
     return np.linalg.norm(rho - truth) / np.linalg.norm(truth)
+
+
+def whitening_of(data):
+    """Of `real_parts(data.values)`, for data whose x rise."""
+    return Numbers.of(data, kernels.Kernel(), False, False).noise(data, exact=0)[0]

@@ -33,7 +33,7 @@ def test_loss_is_the_stated_formula_with_its_gradient(loss, smoothness):
     scale = 0.2 / data.values.max()
 
     def formula(values):
-        rho = training.grid.envelope * values
+        rho = training.inputs.envelope * values
         fitted = np.trapezoid(mock.kernel(data.x[:, None], mock.omega) * rho, mock.omega)
         weights = {"squares": scale**2, "relative": scale / fitted, "chi2": data.errors**-2}[loss]
         penalty = smoothness * np.sum(np.diff(mock.omega * values) ** 2)
@@ -46,13 +46,13 @@ def test_loss_is_the_stated_formula_with_its_gradient(loss, smoothness):
 
 def test_the_authors_problem_is_left_nearly_as_it_is():
     mock = breit_wigner_mock()
-    grid = training_for(NN(), Adam(), mock).grid
+    grid = training_for(NN(), Adam(), mock).inputs
     np.testing.assert_allclose(grid.position, mock.omega)
     np.testing.assert_allclose(grid.envelope, mock.omega, rtol=0.1)
 
 
 @pytest.mark.parametrize(
-    ("model", "last_layer"), [(List(), 31), (NN(4, 2), 4 * 31), (P2P(4, 2), 5)], ids=repr
+    ("model", "last_layer"), [(List(), 30), (NN(4, 2), 4 * 30), (P2P(4, 2), 5)], ids=repr
 )
 def test_training_equals_plain_adam(model, last_layer):
     stages = [Stage(210, 1e-3, 1e-2, 1e-3), Stage(5, 1e-2, 1e-3, last_layer_only=True)]

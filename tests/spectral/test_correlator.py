@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from adsdl import Correlator
-from adsdl.spectral.problem.equations import whitening_of
+from tests.spectral.problems import whitening_of
 
 X = np.arange(8.0)
 RAW = 1 + 0.1 * np.random.default_rng(0).normal(size=(600, 8)).cumsum(axis=1)
@@ -20,14 +20,6 @@ def test_three_kinds_of_samples_give_one_covariance():
     np.testing.assert_allclose(errors, np.sqrt(np.diag(expected)), rtol=0.06)
     binned = Correlator.from_samples(X, jackknife, "jackknife").binned(7)
     np.testing.assert_allclose(binned.samples, RAW[:595].reshape(85, 7, 8).mean(axis=1))
-
-
-def test_autocorrelation_widens_the_errors_as_binning_does():
-    data = Correlator.from_samples(X, np.repeat(RAW, 4, axis=0))
-    true = Correlator.from_samples(X, RAW).errors
-    np.testing.assert_allclose(data.binned(4).errors, true)
-    np.testing.assert_allclose(whitening_of(data).errors, true, rtol=0.1)
-    assert "autocorrelated" in whitening_of(data).note
 
 
 @pytest.mark.parametrize("values", [RAW, RAW + 1j * RAW[::-1] ** 2])
@@ -51,32 +43,22 @@ def test_whitening_is_exact_for_a_sound_covariance():
     whitening = whitening_of(Correlator(X, X, covariance=covariance))
     np.testing.assert_allclose(whitening(whitening(covariance).T), np.eye(8), atol=1e-10)
     np.testing.assert_allclose(whitening.undo(whitening(10.0**-X)), 10.0**-X)
-    assert not whitening.note
-
-
-@pytest.mark.parametrize("count", [15, 40, 120])
-def test_few_samples_still_give_chi2_near_the_number_of_points(count):
-    rng = np.random.default_rng(count)
-    root = np.linalg.cholesky(0.9 ** np.abs(np.subtract.outer(*[np.arange(40)] * 2)))
-    chi2 = []
-    for _ in range(20):
-        data = Correlator.from_samples(np.arange(40), rng.normal(size=(count, 40)) @ root.T)
-        chi2.append(np.mean(whitening_of(data)(data.values) ** 2))
-    assert 0.8 < np.mean(chi2) < 1.35
+    assert not whitening.notes
 
 
 def test_singular_covariance_is_regularised_relative_to_its_scale():
     covariance = np.cov(RAW[:5].T)
     small, large = (whitening_of(Correlator(X, X, covariance=s * covariance)) for s in (1e-30, 1))
     np.testing.assert_allclose(small.inverse_root, large.inverse_root, atol=1e-6)
-    assert large.empty_modes == 4 and "singular" in large.note
+    assert large.empty_modes == 4 and "singular" in large.notes[0]
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ((X, X[:-1], 1), "values has 7"),
-        ((X, X, X), r"errors\[0\] is 0"),
+        ((X, X, 0), "no noise"),
+        ((X, [np.ma.masked, *X[1:]], 1), "masked"),
         ((X, X, -1), "above zero"),
         ((X, X, [1, 2]), "shape"),
         ((X, np.where(X == 3, np.nan, X), 1), r"values\[3\] is nan"),

@@ -5,11 +5,11 @@ import pytest
 from scipy.special import voigt_profile
 
 from adsdl import check_gradient, kernels
+from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.models.auto.kinds import KINDS, LINE
 from adsdl.spectral.models.auto.layer import fit_layer, sample_layer
 from adsdl.spectral.models.auto.layer_fits import Layers
 from adsdl.spectral.models.auto.smooth import PRIORS, Mesh, fit_smooth
-from adsdl.spectral.problem.grid import trapezoid_weights
 from adsdl.spectral.problem.prepare import prepare
 from tests.spectral.problems import FERMION, gaussian, grid_for, mock
 
@@ -19,7 +19,7 @@ KERNEL = kernels.BosonTime(5)
 @pytest.fixture(scope="module")
 def inversion():
     data = mock(KERNEL, lambda omega: omega * gaussian(omega, 2.5, 0.7))
-    return prepare(data, KERNEL, np.linspace(0, 6, 12001)).inversion
+    return prepare(data, KERNEL, np.linspace(0, 6, 12001))
 
 
 def residuals_and_jacobian(problem):
@@ -35,7 +35,7 @@ def residuals_and_jacobian(problem):
 @pytest.mark.parametrize("name", KINDS)
 def test_jacobian_of_each_kind(inversion, name):
     if name.startswith("lower"):  # These are only offered where ω takes both signs.
-        inversion = prepare(mock(), FERMION, grid_for(FERMION)).inversion
+        inversion = prepare(mock(), FERMION, grid_for(FERMION))
     layers = Layers.of(inversion)
     problem = layers.problem(layers.layer((name, "Gaussian")))
     parameters = np.random.default_rng(0).normal(0, 0.5, len(problem.offset))
@@ -44,13 +44,13 @@ def test_jacobian_of_each_kind(inversion, name):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_quadrature_agrees_with_a_sum_on_a_fine_grid(inversion, name):
-    layers, omega = Layers.of(inversion), inversion.omega
+    layers, omega = Layers.of(inversion), inversion.given
     layer = layers.layer((name,))
     problem = layers.problem(layer)
     parameters = np.random.default_rng(1).normal(0, 0.5, len(problem.offset))
     rho, weights = np.zeros(len(omega)), trapezoid_weights(omega)
     sample_layer(layer, parameters, problem.offset, omega, weights, rho)
-    expected = KERNEL(inversion.equations.x[:, None], omega[1:]) @ (weights * rho)[1:]
+    expected = inversion.equations.rows(omega[1:]) @ (weights * rho)[1:]
     rows = residuals_and_jacobian(problem)(parameters)[0]
     fitted = inversion.equations.whitening.undo(inversion.table.basis @ rows)
     np.testing.assert_allclose(fitted, expected, atol=2e-4 * expected.max())
@@ -70,7 +70,7 @@ def test_quadrature_agrees_with_a_sum_on_a_fine_grid(inversion, name):
     ],
 )
 def test_named_shapes_are_what_they_say(inversion, name, formula):
-    layers, omega = Layers.of(inversion), inversion.omega
+    layers, omega = Layers.of(inversion), inversion.given
     layer = layers.layer((name,))
     parameters, rho = np.zeros(layer.mixing.shape[2]), np.zeros(len(omega))
     parameters[0] = -10  # no onset
@@ -82,7 +82,7 @@ def test_named_shapes_are_what_they_say(inversion, name, formula):
 
 
 def test_a_line_keeps_its_weight_and_position_on_a_coarse_grid(inversion):
-    layers, omega = Layers.of(inversion), np.array([0, 1, 2.2, 4, 6])
+    layers, omega = Layers.of(inversion), 5 * np.array([0, 1, 2.2, 4, 6])
     layer, rho = layers.layer((LINE,)), np.zeros(5)
     zeros = np.zeros(layer.mixing.shape[2])
     sample_layer(layer, zeros, zeros, omega, trapezoid_weights(omega), rho)

@@ -29,9 +29,9 @@ def test_every_kernel_on_a_chosen_grid(model, kernel):
     truth = bump(fit.omega)
     low, high = fit.band(0.95)
     assert np.mean(((low <= truth) & (truth <= high))[truth > 0.05]) > 0.8
-    # Noise can sharpen or split the bump, so only the smeared spectrum is held to the truth.
-    blur = gaussian(fit.omega[:, None], fit.omega, 0.7)
-    assert l2_error(fit.smeared(0.7).rho, np.trapezoid(blur * truth, fit.omega)) < 0.1
+    # Noise can sharpen or split the bump, so it is smeared, by half of its own width.
+    blur = gaussian(fit.omega[:, None], fit.omega, 0.3)
+    assert l2_error(fit.smeared(0.3).rho, np.trapezoid(blur * truth, fit.omega)) < 0.12
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -29,7 +29,7 @@ MODELS = [
 
 @pytest.fixture(scope="module")
 def task():
-    return training_for(List(), Adam()).task
+    return training_for(List(), Adam())
 
 
 def central_jacobian(function, parameters):
@@ -40,8 +40,8 @@ def central_jacobian(function, parameters):
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_backward(model, task):
     def rho_and_jacobian(parameters):
-        rows = [model.backward(parameters, task.grid, row) for row in task.data.matrix[:3]]
-        return task.data.matrix[:3] @ model.forward(parameters, task.grid), rows
+        rows = [model.backward(parameters, task.grid, row) for row in task.matrix[:3]]
+        return task.matrix[:3] @ model.forward(parameters, task.grid), rows
 
     start = model.start(task.grid, np.random.default_rng(0))
     assert check_gradient(rho_and_jacobian, start) < 1e-6
@@ -50,7 +50,7 @@ def test_backward(model, task):
 def linearised(model, task):
     """A Gauss-Newton problem away from its start, and df/dθ by differences."""
     rng = np.random.default_rng(1)
-    problem = network_problem(model, task.data, task.grid.position, 0, 1.0, rng)
+    problem = network_problem(model, task, 0, 1.0, rng)
     parameters = 0.03 * rng.standard_normal(len(problem.centre))
 
     def values(parameters):

@@ -143,7 +143,7 @@ def test_options(read, tmp_path):
         (CLEAN + "2 0.1\n", "line 4: this row has 2"),
         ("0 0.5\n" + CLEAN, "line 1: this row has 2"),
         (CLEAN + "2 nan 0.1\n", "line 4: column 2 holds nan"),
-        (CLEAN + "2 0.1 0\n", "line 4: column 3 .* above zero"),
+        (CLEAN + "2 0.1 -1\n", "line 4: column 3 .* above zero"),
         ("O.1 0.5 0.01\n" + CLEAN, "line 1: 'O.1' is not a number"),
         ("#VALUE!,1,1\n" + CLEAN.replace(" ", ","), "line 1: column 1 holds nan"),
         (CLEAN + "the end\n", "line 4"),
@@ -162,10 +162,10 @@ def test_damage_and_ambiguity_name_the_file_and_the_cause(read, text, message):
         read(text)
 
 
-@pytest.mark.parametrize("last", ["3 1 0.5", "\n3 1 0.5", "3 1 5D-1 # end", "3 1 0"])
+@pytest.mark.parametrize("last", ["3 1 0.5", "\n3 1 0.5", "3 1 5D-1 # end", "3 1 -1"])
 def test_long_files_are_read_and_checked_to_the_end(read, last):
     text = "title\ntau G err\n" + CLEAN * 30 + last
-    if last == "3 1 0":
+    if last == "3 1 -1":
         with pytest.raises(ValueError, match="line 93: column 3"):
             read(text)
     else:

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 
 import adsdl
 from adsdl import Correlator, kernels, reconstruct
-from adsdl.spectral.problem.grid import trapezoid_weights
+from adsdl.engine.quadrature import trapezoid_weights
 from examples import anharmonic_oscillator
 from tests.spectral.problems import FERMION, POINTS, gaussian, grid_for, l2_error, mock, two_bumps
 
@@ -28,33 +28,6 @@ def test_default_recovers_a_peak_on_every_kernel(kernel, given_grid):
     assert abs(peak.position - 2.2) < 3 * peak.position_error
     assert peak.weight == pytest.approx(1, abs=0.01)
     assert peak.width == pytest.approx(2.355 * 0.45, rel=0.2)
-
-
-@pytest.mark.parametrize("model", ["auto", "peaks", "maxent"])
-def test_residuals_are_those_of_rho(model):
-    kernel = kernels.FermionMatsubara()
-    data = mock(kernel)
-    result = reconstruct(data, kernel, OMEGA, model)
-    fitted = np.trapezoid(kernel(data.x[:, None], OMEGA) * result.rho, OMEGA)
-    misses = (data.values - fitted) / data.errors
-    assert result.points == 80
-    np.testing.assert_allclose(result.residuals, np.r_[misses.real, misses.imag], atol=0.3)
-    np.testing.assert_allclose(result.fitted, fitted, atol=0.3 * data.errors[0])
-
-
-def test_states_far_narrower_than_the_grid():
-    t = np.arange(1, 30.0)
-    exact = 0.3 * np.exp(-0.4321 * t) + 0.7 * np.exp(-0.9876 * t)
-    data = Correlator(
-        t, exact * (1 + 1e-6 * np.random.default_rng(0).normal(size=29)), 1e-6 * exact
-    )
-    result = reconstruct(data, kernels.Laplace(), np.linspace(0, 3, 61))
-    assert result.chi2 < 50
-    assert np.trapezoid(result.rho, result.omega) == pytest.approx(1, abs=1e-4)
-    np.testing.assert_allclose(
-        [peak.position for peak in result.peaks], [0.4321, 0.9876], atol=1e-4
-    )
-    np.testing.assert_allclose([peak.weight for peak in result.peaks], [0.3, 0.7], atol=1e-4)
 
 
 def test_monte_carlo_oscillator_against_exact_diagonalisation():

@@ -70,7 +70,7 @@ def guessed_roles(table: Table, has_noise: bool) -> list[str]:
     width = table.numbers.shape[1]
     if width == 2 or (width == 3 and not has_noise):
         return list(ROLES[:width])
-    is_positive = [bool((column > 0).all()) for column in table.numbers.real.T]
+    is_positive = [bool((column >= 0).all() and column.any()) for column in table.numbers.real.T]
     if width == 4 and is_positive[3] and not is_positive[2]:
         return ["x", "value", "imag", "error"]
     if width == 5 and is_positive[4] and is_positive[2] != is_positive[3]:

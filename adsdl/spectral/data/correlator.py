@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from adsdl.engine.arrays import Array, as_array, as_count, as_positive, first_entry
 from adsdl.io.archive import Saveable, storable
+from adsdl.spectral.data.samples import spread
 
 MAX_POINTS = 100_000
 MAX_CORRELATED_POINTS = 5_000
@@ -20,6 +21,11 @@ SAMPLE_KINDS = ("raw", "jackknife", "bootstrap")
 def real_parts(values: NDArray[Any], axis: int = 0) -> Array:
     """Real values as they are; complex ones as all real parts, then all imaginary parts."""
     return np.concatenate([values.real, values.imag], axis) if np.iscomplexobj(values) else values
+
+
+def from_real_parts(parts: Array, count: int) -> NDArray[Any]:
+    """The `count` values whose `real_parts` these are."""
+    return parts[:count] + 1j * parts[count:] if len(parts) > count else parts
 
 
 @storable
@@ -35,7 +41,8 @@ class Correlator(Saveable):
         Real or complex.
     errors
         Standard deviations: one number for all, or one a point. Real errors of complex values
-        apply to each part; complex errors give those of the two parts separately.
+        apply to each part; complex errors give those of the two parts separately. A point that
+        is exact, as by symmetry, may have an error of 0.
     covariance
         In place of `errors`. For complex values it is either that of each part, or twice as large
         with the real parts first.
@@ -65,13 +72,20 @@ class Correlator(Saveable):
         covariance = None
         if self.covariance is not None:
             covariance = _checked_covariance(self.covariance, values)
-            implied = np.sqrt(np.diag(covariance))
-            if len(implied) > len(x):
-                implied = implied[: len(x)] + 1j * implied[len(x) :]
-            if errors is not None and not np.allclose(errors, implied, rtol=1e-2, atol=0):
-                raise ValueError("errors differ from the diagonal of covariance; give only one.")
-            errors = implied
-        checked = {"x": x, "values": values, "errors": errors, "covariance": covariance}
+            implied = from_real_parts(np.sqrt(np.diag(covariance)), len(x))
+            if errors is None or self.samples is None:
+                if errors is not None and not np.allclose(errors, implied, rtol=1e-2, atol=0):
+                    raise ValueError("errors differ from the covariance's diagonal; give only one.")
+                errors = implied
+        if errors is not None and not errors.any():
+            raise ValueError("errors must be above zero, but the values have no noise at all.")
+        checked: dict[str, Any] = {
+            "x": x,
+            "values": values,
+            "errors": errors,
+            "covariance": covariance,
+        }
+        checked["label"] = str(self.label)
         for name, array in checked.items():
             object.__setattr__(self, name, array)
 
@@ -97,15 +111,10 @@ class Correlator(Saveable):
                 "one for each x."
             )
         parts = real_parts(rows, axis=1)
-        constant = np.ptp(parts, axis=0) == 0
-        if constant.any():
-            raise ValueError(
-                f"samples are all equal at x = {x[constant.argmax() % len(x)]}, so that point has "
-                "no error; leave it out."
-            )
         factor = {"raw": 1 / count, "jackknife": (count - 1) ** 2 / count, "bootstrap": 1}[kind]
-        covariance = factor * np.cov(parts, rowvar=False)
-        return cls(x, rows.mean(axis=0), None, covariance, label=label, samples=rows, kind=kind)
+        errors = from_real_parts(factor**0.5 * spread(parts), len(x))
+        covariance = factor * np.cov(parts - parts[0], rowvar=False)
+        return cls(x, rows.mean(axis=0), errors, covariance, label=label, samples=rows, kind=kind)
 
     def binned(self, size: int) -> Correlator:
         """Average each `size` consecutive samples, against autocorrelation. A remainder is cut."""
@@ -164,8 +173,10 @@ class Correlator(Saveable):
         if self.covariance is not None:
             covariance = mean_of_parts(mean_of_parts(self.covariance).T)
         elif self.errors is not None:
-            parts = mean(np.stack([self.errors.real, self.errors.imag]) ** 2)
-            real, imaginary = np.sqrt(np.where(first == second, parts, parts / 2))
+            parts = np.stack([self.errors.real, self.errors.imag])
+            paired = np.hypot(parts[:, first], parts[:, second]) / 2
+            is_copy = np.isclose(self.values[first], self.values[second], rtol=1e-12, atol=0)
+            real, imaginary = np.where(is_copy, mean(parts), paired)
             errors = real + 1j * imaginary if np.iscomplexobj(self.errors) else real
         return Correlator(x, mean(self.values), errors, covariance)
 
@@ -188,8 +199,7 @@ def _checked_errors(errors: ArrayLike, values: NDArray[Any]) -> NDArray[Any]:
     array = as_array("errors", errors, ndim=None, allow_complex=np.iscomplexobj(values))
     if array.shape not in ((), values.shape):
         raise ValueError(f"errors has shape {array.shape}; give one number or {len(values)}.")
-    bad = (array.real <= 0) | (np.iscomplexobj(array) & (array.imag <= 0))
-    if bad.any():
+    if (bad := (array.real < 0) | (array.imag < 0)).any():
         raise ValueError(f"errors must be above zero, but {first_entry('errors', array, bad)}.")
     return np.full(values.shape, array)
 
@@ -202,9 +212,9 @@ def _checked_covariance(covariance: ArrayLike, values: NDArray[Any]) -> Array:
         wanted = " or ".join(f"{size} × {size}" for size in sizes)
         raise ValueError(f"covariance has shape {matrix.shape}; it must be {wanted}.")
     variances = np.diag(matrix)
-    if (variances <= 0).any():
-        entry = first_entry("its diagonal", variances, variances <= 0)
+    if (variances < 0).any():
+        entry = first_entry("its diagonal", variances, variances < 0)
         raise ValueError(f"covariance must have variances above zero, but {entry}.")
-    if (np.abs(matrix - matrix.T) > 1e-4 * np.outer(variances**0.5, variances**0.5)).any():
+    if (np.abs(matrix - matrix.T) > 1e-4 * np.outer(variances**0.5, variances**0.5) + 1e-300).any():
         raise ValueError("covariance must be symmetric, and is not.")
     return (matrix + matrix.T) / 2

@@ -134,10 +134,10 @@ def _points(table: Table, roles: Sequence[str]) -> tuple[Any, Any, Any]:
         cells[role] = numbers if numbers.imag.any() else numbers.real
         if role.endswith("error"):
             table.require(
-                numbers.real > 0,
+                (numbers.real >= 0) & (numbers.real.any() or role == "imag_error"),
                 column,
-                "an error must be above zero. If this column holds something else, say so with "
-                "the option columns.",
+                "an error must be above zero, or zero for a few exact points. If this column "
+                "holds something else, say so with the option columns.",
             )
     values, errors = cells["value"], cells.get("error")
     if "imag" in cells:

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.fft import idct
 
 from adsdl.engine.arrays import Array, as_positive
+from adsdl.engine.draws import conditioned
 from adsdl.engine.elementwise import exp
 from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES, Minimum, linear_residuals, minimise
 from adsdl.engine.jit import compiled_copy
-from adsdl.spectral.problem.grid import trapezoid_weights
-from adsdl.spectral.problem.problem import Inversion, Member, Posterior, Settings
+from adsdl.spectral.models.posterior import Member, Posterior, Settings
+from adsdl.spectral.problem.problem import Problem
+from adsdl.spectral.problem.table import trapezoid_rule
 
 _PAIRS = 100  # of opposite draws
 _WAVES = 48  # the entropy prior is white noise; draws keep the part that can be drawn as a curve
@@ -84,67 +86,72 @@ class MaxEnt:
             if value is not None:
                 as_positive(name, value)
 
-    def fit(self, inversion: Inversion, settings: Settings) -> Posterior:
-        grid = inversion.on_grid()
-        height = (self.default_weight or inversion.survey.total) / inversion.survey.total
-        matrix, default = height * grid.matrix, height * grid.envelope
-        density = default
-        if inversion.table.odd:
-            away = np.maximum(np.arange(len(default)), grid.omega[0] == 0)
-            density = default[away] / grid.omega[away]
-        mass = trapezoid_weights(grid.omega) * density
-        problem = EntropyProblem(matrix, grid.target, mass, mass.copy(), np.empty_like(matrix))
+    def fit(self, problem: Problem, settings: Settings) -> Posterior:
+        equations, table = problem.equations, problem.table
+        omega, default, matrix = problem.on_grid
+        if self.default_weight is not None:
+            height = self.default_weight / equations.weight / problem.lines.total
+            default, matrix = height * default, height * matrix
+        weights = trapezoid_rule(np.ones((1, len(omega))), omega, table.odd)[0, -len(default) :]
+        mass = np.tile(weights * default, table.components)
+        unit = equations.density if table.odd else equations.weight  # of S, and of 1/α
+        entropy = EntropyProblem(matrix, table.target, mass, mass.copy(), np.empty_like(matrix))
 
-        def solve(
-            alpha: float, start: Array, steps: int, tolerance: float
-        ) -> tuple[Array, Minimum]:
-            checkpoint()
-            logarithm = start.copy()
-            stiffened = problem._replace(stiffness=alpha * mass)
-            return logarithm, _maximise_entropy(
-                stiffened, logarithm, len(matrix), steps, tolerance, False, np.inf
-            )
-
-        # From an α so large that ρ is the default model, down a decade at a time.
-        alphas = 100 * np.sum(matrix**2 / mass) * 0.1 ** np.arange(_DECADES)
-        solutions: list[Array] = [np.zeros(len(mass))]
-        chi2: list[float] = []
-        for alpha in alphas[alphas > (self.alpha or 0)]:
-            logarithm, minimum = solve(alpha, solutions[-1], 200, 1e-3 * (chi2 or [0.0])[-1] + 1e-2)
-            solutions.append(logarithm)
-            chi2.append(minimum.chi2 + grid.leftover)
-            is_flat = len(chi2) > 3 and chi2[-1] < 0.5 * chi2[0] and chi2[-1] > 0.9 * chi2[-4]
-            if self.alpha is None and (is_flat or alpha * mass.sum() < 1e-4):
-                break
-        alpha, rule = self.alpha, "as given"
+        given = self.alpha and self.alpha * unit
+        alphas, solutions, chi2 = _descent(entropy, table.leftover, given)
+        alpha, rule = given, "as given"
         if alpha is None:
-            log_alpha, log_chi2 = np.log10(alphas[: len(chi2)]), np.log10(chi2)
+            log_alpha, log_chi2 = np.log10(alphas), np.log10(chi2)
             alpha, rule = 10 ** kink(log_alpha, log_chi2), "by the chi2kink rule"
             # The kink can lie where the data are plainly not fitted, as when χ² falls in stages.
-            worst = np.log10(1.4 * max(inversion.equations.points, min(chi2)))
-            fitting = 10 ** np.interp(worst, log_chi2[::-1], log_alpha[::-1])
-            if fitting < alpha:
-                alpha, rule = (
-                    fitting,
-                    f"lowered from the chi2kink rule's {alpha:.4g} to fit the data",
-                )
-        start = solutions[min(int(np.sum(alphas > alpha)), len(chi2))]
-        logarithm, minimum = solve(alpha, start, 5000, 1e-6)
+            worst = np.log10(1.4 * max(equations.points, min(chi2)))
+            if (fitting := 10 ** np.interp(worst, log_chi2[::-1], log_alpha[::-1])) < alpha:
+                rule = f"lowered from the chi2kink rule's {alpha / unit:.4g} to fit the data"
+                alpha = fitting
+        minimum = _solved(entropy, alpha, solutions[int(np.sum(alphas > alpha))], 5000, 1e-6)
         if minimum.status == NOT_FINITE:
-            raise RuntimeError(f"MaxEnt met a NaN at alpha = {alpha:.3g}; try a larger alpha.")
+            raise RuntimeError(f"MaxEnt met a NaN at alpha = {alpha / unit:.3g}; try a larger one.")
 
-        # Laplace's approximation: draws from the prior's curvature, conditioned on the data.
-        rng = member_stream(settings.seed)
-        ratio, scaled = problem.ratio, problem.scaled
-        waves = rng.standard_normal((_PAIRS, min(_WAVES, len(mass))))
-        free = idct(waves, n=len(mass), norm="ortho")
-        seen = free @ scaled.T + rng.standard_normal((_PAIRS, len(scaled)))
-        free -= np.linalg.solve(scaled @ scaled.T + np.eye(len(scaled)), seen.T).T @ scaled
-        rho, spread = default * ratio, free * (default * np.sqrt(ratio / (alpha * mass)))
+        rng, ratio, scaled = member_stream(settings.seed), entropy.ratio, entropy.scaled
+        waves = rng.standard_normal((_PAIRS, table.components, min(_WAVES, len(default))))
+        prior = idct(waves, n=len(default), norm="ortho").reshape(_PAIRS, -1)
+        spread = conditioned(prior, prior @ scaled.T, scaled @ scaled.T, lambda a: a @ scaled, rng)
+        spread *= np.sqrt(ratio / (alpha * mass))
         status = STATUS_NAMES[minimum.status]
-        member = Member("MaxEnt", 1.0, minimum.chi2 + grid.leftover, minimum.steps, status)
-        draws = np.vstack([rho + spread, rho - spread])
-        return Posterior(rho, draws, matrix @ ratio, (member,), (f"α = {alpha:.4g}, {rule}.",))
+        return Posterior.of_values(
+            (omega, default, matrix),
+            np.vstack([ratio, ratio + spread, ratio - spread]),
+            (Member("MaxEnt", 1.0, minimum.chi2 + table.leftover, minimum.steps, status),),
+            (f"α = {alpha / unit:.4g}, {rule}.",),
+        )
+
+
+def _solved(
+    entropy: EntropyProblem, alpha: float, logarithm: Array, steps: int, tolerance: float
+) -> Minimum:
+    """Move `logarithm` to the solution at α, for a problem whose stiffness is that of α = 1."""
+    checkpoint()
+    stiffened = entropy._replace(stiffness=alpha * entropy.stiffness)
+    return _maximise_entropy(
+        stiffened, logarithm, len(entropy.target), steps, tolerance, False, np.inf
+    )
+
+
+def _descent(
+    entropy: EntropyProblem, leftover: float, least: float | None
+) -> tuple[Array, list[Array], list[float]]:
+    """Each α and χ², from where ρ is the default model down by decades; and each one's start."""
+    mass = entropy.stiffness
+    alphas = 100 * np.sum(entropy.matrix**2 / mass) * 0.1 ** np.arange(_DECADES)
+    solutions, chi2 = [np.zeros(len(mass))], list[float]()
+    for alpha in alphas[alphas > (least or 0)]:
+        solutions.append(solutions[-1].copy())
+        tolerance = 1e-3 * (chi2 or [0.0])[-1] + 1e-2
+        chi2.append(_solved(entropy, alpha, solutions[-1], 200, tolerance).chi2 + leftover)
+        is_flat = len(chi2) > 3 and chi2[-1] < 0.5 * chi2[0] and chi2[-1] > 0.9 * chi2[-4]
+        if least is None and (is_flat or alpha * mass.sum() < 1e-4):
+            break
+    return alphas[: len(chi2)], solutions, chi2
 
 
 def kink(x: Array, y: Array) -> float:

@@ -1,96 +1,125 @@
-"""The data, and the moments known beforehand, as linear equations for ρ with unit noise."""
+"""The general problem, as linear equations with unit noise:
+
+    data = Σ_components ∫ K_c(x, ω) ρ_c(ω) dω + Σ_j a_j b_j(x),    each ρ_c ≥ 0.
+
+From here on ω is in units of `frequency`, and ∫ρ dω in units of `weight`, so both are near 1.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import block_diag
+from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.whitening import Whitening
-from adsdl.spectral.data.correlator import Correlator, real_parts
+from adsdl.spectral.data.numbers import Numbers
+from adsdl.spectral.data.samples import Samples
 from adsdl.spectral.kernels import Kernel
+
+
+class Component(NamedTuple):
+    """One positive function ρ_c with its own kernel. The spectrum is Σ sign × ρ_c."""
+
+    kernel: Kernel
+    sign: float = 1.0
+    symmetric: bool = False  # only the part that is even in ω counts
+
+    def __call__(self, x: Array, omega: Array) -> NDArray[Any]:
+        """K_c, with a row for each x."""
+        with np.errstate(all="ignore"):
+            matrix = self.kernel(x[:, None], omega)
+            if self.symmetric:
+                matrix = (matrix + self.kernel(x[:, None], -omega)) / 2
+        return matrix if self.sign == 1 else self.sign * matrix
 
 
 @dataclass(frozen=True)
 class Equations:
-    """target = ∫ columns(ω) ρ(ω) dω + unit noise. The data come first, then the moments."""
+    """target = Σ_c ∫ columns_c(ω) ρ_c(ω) dω + unit noise, for `low` ≤ ω ≤ `high`.
 
-    x: Array
-    values: Array  # real parts first
-    is_complex: bool
-    kernel: Kernel
+    The data come first, then the moments. The terms b_j have no prior, so they are projected out.
+    """
+
+    numbers: Numbers
     whitening: Whitening
-    moments: Mapping[int, tuple[float, float]]  # power of ω: value and error
+    samples: Samples | None
+    exact: int  # how many of the last numbers have no noise of their own
+    components: tuple[Component, ...]
+    low: float
+    high: float
+    odd: bool
+    frequency: float
+    weight: float
+    sign: float  # by which the values were multiplied
+    left_out: Numbers  # of wild points
+    terms: tuple[Array, ...] = ()  # b_j at each number
+    moments: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # value and error
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.components[0].kernel
+
+    @property
+    def density(self) -> float:
+        """The unit of ρ."""
+        return self.weight / self.frequency
 
     @property
     def points(self) -> int:
-        return len(self.values)
+        return len(self.numbers)
 
-    @property
+    @cached_property
     def target(self) -> Array:
         known = [value / error for value, error in self.moments.values()]
-        return np.append(self.whitening(self.values), known)
+        return np.append(self._whitened(self.numbers.values), known)
 
-    def kernel_rows(self, omega: Array) -> Array:
-        """K(x, ω) with a row for each real datum, before whitening."""
-        with np.errstate(all="ignore"):
-            matrix = self.kernel(self.x[:, None], omega[None, :])
-        if self.is_complex:
-            return real_parts(matrix.astype(complex, copy=False))
+    def rows(self, omega: Array, component: int = 0) -> Array:
+        """K_c with a row for each number, before whitening."""
+        x, place = self._distinct_x
+        matrix = self.components[component](x, omega * self.frequency)
         if np.iscomplexobj(matrix):
-            raise ValueError(f"values are real, but {self.kernel} is complex; give both parts.")
-        return matrix
+            matrix = np.vstack([matrix.real, matrix.imag])
+            place = place + len(x) * self.numbers.is_imaginary
+        return matrix[place] * self.weight
 
     def columns(self, omega: Array) -> Array:
-        matrix = self.kernel_rows(omega)
-        if not np.isfinite(matrix).all():
-            row, column = np.argwhere(~np.isfinite(matrix))[0]
-            raise ValueError(
-                f"{self.kernel} is not finite at x = {self.x[row % len(self.x)]:g}, "
-                f"omega = {omega[column]:g}. Change the kernel or the range of omega."
-            )
-        known = [omega**power / error for power, (_, error) in self.moments.items()]
-        return np.vstack([self.whitening(matrix), *known])
+        """The whitened kernels, as (equations, components, ω)."""
+        blocks = []
+        for index, component in enumerate(self.components):
+            matrix = self.rows(omega, index)
+            if not np.isfinite(matrix).all():
+                row, column = np.argwhere(~np.isfinite(matrix))[0]
+                raise ValueError(
+                    f"{self.kernel} is not finite at x = {self.numbers.x[row]:g}, omega = "
+                    f"{omega[column] * self.frequency:g}. Change the kernel or the range of omega."
+                )
+            known = [
+                component.sign * omega**power / error * (not (component.symmetric and power % 2))
+                for power, (_, error) in self.moments.items()
+            ]
+            blocks.append(np.vstack([self._whitened(matrix), *known]))
+        return np.stack(blocks, axis=1)
+
+    def amplitudes(self, misses: Array) -> tuple[Array, Array]:
+        """The a_j that best make up these misses of the numbers, and their covariance."""
+        basis, triangle = self._term_basis
+        inverse = np.linalg.inv(triangle)
+        return inverse @ (basis.T @ self.whitening(misses)), inverse @ inverse.T
 
     def with_errors_scaled(self, factor: float) -> Self:
-        whitening = replace(self.whitening, errors=self.whitening.errors * factor)
-        return replace(self, whitening=whitening)
+        return replace(self, whitening=self.whitening.scaled(factor))
 
+    def _whitened(self, values: Array) -> Array:
+        whitened, (basis, _) = self.whitening(values), self._term_basis
+        return whitened - basis @ (basis.T @ whitened) if self.terms else whitened
 
-def whitening_of(data: Correlator) -> Whitening:
-    """The whitening of `real_parts(data.values)`."""
-    parts = len(real_parts(data.values)) // len(data)
-    if data.covariance is None:
-        errors = real_parts(data.errors)
-        return Whitening(errors if len(errors) > len(data) else np.tile(errors, parts))
-    if data.samples is None:
-        copies = parts * len(data) // len(data.covariance)
-        return Whitening.from_covariance(block_diag(*[data.covariance] * copies))
+    @cached_property
+    def _term_basis(self) -> tuple[Array, Array]:
+        return np.linalg.qr(self.whitening(np.reshape(self.terms, (-1, self.points)).T))
 
-    samples = real_parts(data.samples, axis=1)
-    time = 1.0 if data.kind == "bootstrap" else _autocorrelation_factor(samples)
-    whitening = Whitening.from_covariance(time * data.covariance, samples)
-    if time == 1.0:
-        return whitening
-    note = f"The samples are autocorrelated, so the errors were multiplied by {time**0.5:.2f}."
-    return replace(whitening, note=f"{note} {whitening.note}".strip())
-
-
-def _autocorrelation_factor(samples: Array) -> float:
-    """2τ_int = 1 + 2 Σ C(lag), averaged over the points and summed while C stands above noise."""
-    count = len(samples)
-    standard = (samples - samples.mean(axis=0)) / samples.std(axis=0)
-
-    def correlation(lag: int) -> float:
-        return float(np.vdot(standard[:-lag], standard[lag:])) / standard[lag:].size
-
-    if correlation(1) < max(0.1, 3.5 / count**0.5):
-        return 1.0
-    factor = 1.0
-    for lag in range(1, min(count // 4, 1000)):
-        if (term := correlation(lag)) < 0.02:
-            break
-        factor += 2 * term
-    return factor
+    @cached_property
+    def _distinct_x(self) -> tuple[Array, NDArray[Any]]:
+        return np.unique(self.numbers.x, return_inverse=True)

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from adsdl.engine.arrays import Array, as_array, as_count, as_positive, first_entry
-from adsdl.spectral.problem.line_fit import Survey
+from adsdl.spectral.problem.equations import Equations
+from adsdl.spectral.problem.line_fit import LineFit
 
 _EXACT = 1e-5  # relative error given to a moment that is stated without one
 
 
 def checked_moments(
-    norm: Any, moments: Mapping[int, Any] | None, found: Survey
+    norm: Any, moments: Mapping[int, Any] | None, found: LineFit, equations: Equations
 ) -> dict[int, tuple[float, float]]:
-    """Each known moment's value and error, by its power of ω."""
+    """Each known moment's value and error, by its power of ω, in the units of `equations`."""
     if not isinstance(moments, Mapping | None):
         raise ValueError(f"moments must map powers to values, as in {{1: 0.5}}, not {moments!r}.")
     if norm is not None and 0 in (moments or {}):
@@ -30,12 +31,11 @@ def checked_moments(
                 f"{name} must be a value or (value, error), above zero for an even power, "
                 f"not {stated!r}."
             )
-        size = (
-            abs(numbers[0])
-            or found.total * np.hypot(found.centre, np.std(found.positions)) ** power
-        )
         error = as_positive(f"the error of {name}", numbers[1]) if len(numbers) == 2 else 0.0
-        checked[power] = (float(numbers[0]), max(error, _EXACT * size))
+        unit = equations.weight * equations.frequency**power
+        typical = found.total * np.hypot(found.centre, np.std(found.positions)) ** power
+        value = float(numbers[0] / unit)
+        checked[power] = (value, max(error / unit, _EXACT * (abs(value) or typical)))
     return checked
 
 

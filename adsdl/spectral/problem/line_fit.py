@@ -6,6 +6,7 @@ It shows whether any positive spectrum fits, how large the noise is, and where t
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from adsdl.engine.arrays import Array
@@ -17,14 +18,15 @@ _ZOOMS = 12
 
 
 @dataclass(frozen=True)
-class Survey:
+class LineFit:
     """Lines at `positions` with `weights`: the lightest positive spectrum that fits well."""
 
     positions: Array
     weights: Array
+    components: NDArray[np.intp]
     chi2: float  # the least that any positive spectrum reaches
     residuals: Array  # of that best fit, whitened
-    lines: int  # in that best fit; two neighbouring nodes stand for one line between them
+    count: int  # in that best fit; two neighbouring nodes stand for one line between them
 
     @property
     def total(self) -> float:
@@ -36,7 +38,8 @@ class Survey:
 
     def loudest(self, table: KernelTable) -> float:
         """The position of the line that the data see best: on a lattice, the ground state."""
-        return float(self.positions[np.argmax(self.weights * column_norms(table(self.positions)))])
+        sizes = column_norms(table(self.positions))[: len(self.positions)]
+        return float(self.positions[np.argmax(self.weights * sizes)])
 
     def scale(self, table: KernelTable) -> float:
         """How widely the weight is spread, including a width that the data could hide.
@@ -48,7 +51,7 @@ class Survey:
         step = 0.05 * np.interp(self.centre, table.edges[1:], np.diff(table.edges))
         middle = np.clip(self.centre, low + 2 * step, high - step)
         stencils = np.array([[0, 1, 0], [-1, 0, 1], [1, -2, 1]]).T
-        triangle = np.linalg.qr(table(middle + step * np.array([-1, 0, 1])) @ stencils).R
+        triangle = np.linalg.qr(table(middle + step * np.array([-1, 0, 1]))[:, :3] @ stencils).R
         visible = self.total * np.abs(triangle[2:, 2]).sum() / step**2
         return float(np.sqrt(variance + 1 / (visible + (4 / (high - low)) ** 2)))
 
@@ -60,33 +63,28 @@ def best_lines(columns: Array, target: Array) -> tuple[Array, float]:
     return scaled / sizes, distance**2
 
 
-def survey(table: KernelTable, equations: Equations) -> Survey:
+def fit_lines(table: KernelTable, equations: Equations) -> LineFit:
     """Fit lines on a grid, and refine the grid around them so that its spacing costs no χ²."""
+    # An odd spectrum has no weight at ω = 0 itself, but may have some as near to it as it likes.
     lowest = table.edges[0] + 1e-6 * table.odd * (table.edges[1] - table.edges[0])
     coarse = np.concatenate([[lowest], table.nodes(_NODES_A_PANEL), table.edges[-1:]])
     nodes, columns = table.seen(coarse)
     weights, chi2 = best_lines(columns, table.target)
-    if not weights.any():
-        raise ValueError("values hold no signal of a positive spectrum; check their sign.")
     for _ in range(_ZOOMS):
-        around = np.flatnonzero(weights)[:, None] + np.array(
-            [-1, -2 / 3, -1 / 3, 0, 1 / 3, 2 / 3, 1]
-        )
-        nodes, columns = table.seen(
-            np.union1d(coarse, np.interp(around, np.arange(len(nodes)), nodes))
-        )
+        around = np.flatnonzero(weights)[:, None] % len(nodes) + np.linspace(-1, 1, 7)
+        nodes, columns = table.seen(np.union1d(coarse, np.interp(around, range(len(nodes)), nodes)))
         previous, (weights, chi2) = chi2, best_lines(columns, table.target)
         if previous - chi2 < 0.02 * (chi2 + table.leftover):
             break
     residuals = (equations.target - table.basis @ (columns @ weights))[: equations.points]
-    lines = np.count_nonzero(np.diff(np.flatnonzero(weights), prepend=-2) > 1)
+    count = np.count_nonzero(np.diff(np.flatnonzero(weights), prepend=-2) > 1)
 
     # Where the kernel is weak, noise can pass for any weight. Charge for it until it settles.
     sizes = column_norms(columns)
     best = np.argmax(table.target @ columns / sizes)
     total = table.target @ columns[:, best] / sizes[best] ** 2
-    for _ in range(8):
-        charged = np.vstack([columns, np.full(len(nodes), 1 / total)])
+    for _ in range(8 if weights.any() else 0):
+        charged = np.vstack([columns, np.full(len(weights), 1 / total)])
         lighter = best_lines(charged, np.append(table.target, 0))[0]
         if not lighter.any():  # There is hardly any signal.
             break
@@ -94,5 +92,16 @@ def survey(table: KernelTable, equations: Equations) -> Survey:
         previous, total = total, weights.sum()
         if total < 1.2 * previous:
             break
-    used = weights > 0
-    return Survey(nodes[used], weights[used], chi2 + table.leftover, residuals, int(lines))
+    components, used = np.divmod(np.flatnonzero(weights), len(nodes))
+    positions, weights = nodes[used], weights[weights > 0]
+    if equations.components[0].symmetric:
+        positions = np.append(positions, -positions)
+        weights, components = np.tile(weights / 2, 2), np.tile(components, 2)
+    order = np.argsort(positions, kind="stable")
+    lines = positions[order], weights[order], components[order]
+    return LineFit(*lines, chi2 + table.leftover, residuals, int(count))
+
+
+def chi2_within(table: KernelTable, nodes: Array) -> float:
+    """The least χ² of lines at these frequencies."""
+    return best_lines(table(nodes), table.target)[1] + table.leftover

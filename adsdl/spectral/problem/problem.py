@@ -1,117 +1,94 @@
-"""The inverse problem as a model sees it, and what a model hands back."""
+"""The inverse problem as a model sees it."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.io.archive import storable
+from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.problem.equations import Equations
-from adsdl.spectral.problem.grid import trapezoid_weights
-from adsdl.spectral.problem.line_fit import Survey
-from adsdl.spectral.problem.table import KernelTable, column_norms
+from adsdl.spectral.problem.grid import can_fit, chosen_grid, needed_reach, piles_up
+from adsdl.spectral.problem.line_fit import LineFit, fit_lines
+from adsdl.spectral.problem.table import KernelTable, column_norms, tabulate
 
 
 @dataclass(frozen=True)
-class GridProblem:
-    """χ² = |matrix f − target|² + leftover, where ρ = envelope × f on the grid `omega`.
-
-    f has no units, and f = 1 has about the right total weight.
-    """
-
-    omega: Array
-    envelope: Array
-    matrix: Array
-    target: Array
-    leftover: float
-
-
-@dataclass(frozen=True)
-class Inversion:
-    """Everything that a fit needs to know about the data."""
+class Problem:
+    """Equations, compressed once, with a first look at their solution. The units are theirs."""
 
     equations: Equations
     table: KernelTable
-    survey: Survey
-    omega: Array  # where the result is wanted; it spans the table
-    default_model: Callable[[Array], Array] | None
-
-    def ceiling(self, omega: Array) -> Array:
-        """1 for most kernels; far less where the data rule out all but a trace of weight.
-
-        Below a lattice ground state ρ must be under 1e-10 of its peak. No prior should pay for it.
-        """
-        allowed = 100 * np.linalg.norm(self.table.target) / self.survey.total
-        columns = self.table(
-            np.maximum(omega, 0.1 * self.survey.centre) if self.table.odd else omega
-        )
-        return allowed / np.maximum(allowed, column_norms(columns))
-
-    def on_grid(self) -> GridProblem:
-        """The problem for values on `omega`, with the envelope ω for an odd spectrum.
-
-        The integral is the trapezoid rule. If the kernel changes within a cell, it is instead the
-        exact integral of the straight lines between the values.
-        """
-        omega, table = self.omega, self.table
-        weights = trapezoid_weights(omega)
-        # An odd spectrum needs the limits of ωK and ρ/ω at zero.
-        nodes = np.maximum(omega, 1e-9 * omega[1]) if table.odd else omega
-        factor = nodes if table.odd else np.ones_like(omega)
-        shape = self.ceiling(nodes)
-        if self.default_model is not None:
-            away = np.where(omega == 0, omega[1], omega) if table.odd else omega
-            shape *= self.default_model(away) / (away if table.odd else 1)
-        shape *= self.survey.total / (weights @ (shape * factor))
-        if np.diff(np.searchsorted(table.edges, omega)).max() <= 3:
-            matrix = table(nodes) * (weights * factor)
-        else:
-            matrix = table.integrals(omega)
-        envelope = shape * omega if table.odd else shape
-        matrix = np.ascontiguousarray(matrix * shape)
-        return GridProblem(omega, envelope, matrix, table.target, table.leftover)
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of `reconstruct` that say how to fit. `members=None` leaves it to the model."""
-
-    seed: int = 0
-    members: int | None = None
-    optimizer: Any = None
-    threads: int | None = None
-    executor: Executor | None = None
-    device: str = "cpu"
-
-
-@storable
-@dataclass(frozen=True)
-class Member:
-    """One fit in an ensemble. A member that failed has weight 0, and its status says why."""
-
-    name: str
-    weight: float
-    chi2: float
-    steps: int
-    status: str
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """A model's answer on `Inversion.omega`, in the user's units."""
-
-    rho: Array
-    draws: Array  # (draws, grid): equally likely spectra, for noise and prior together
-    fitted: Array  # ∫ k ρ dω for the rows of the table
-    members: tuple[Member, ...]
+    lines: LineFit
+    given: Array | None = None  # the user's grid
+    default_model: Callable[[Array], Array] | None = None  # takes the user's units
+    error_scale: float = 1.0  # on the stated errors, from their scatter
+    misfit: float = 1.0  # a further factor on them, above 1 if no spectrum fits
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, equations: Equations, **others: Any) -> Self:
+        table = tabulate(equations)
+        lines = fit_lines(table, equations)
+        return cls(equations, table.truncated(lines.total), lines, **others)
 
-@runtime_checkable
-class Model(Protocol):
-    """A way to turn an inversion into a spectrum."""
+    def changed(self, equations: Equations, **others: Any) -> Self:
+        """This problem with other equations."""
+        new = self.of(equations)
+        return replace(self, equations=equations, table=new.table, lines=new.lines, **others)
 
-    def fit(self, inversion: Inversion, settings: Settings) -> Posterior: ...
+    def reach(self) -> float:
+        """How far in |ω| a grid of our choosing should go."""
+        return needed_reach(self.table)
+
+    def reaching(self, reach: float) -> Self:
+        """This problem out to |ω| = `reach`. A lower end that is not its mirror image stays."""
+        low = -reach if self.equations.low == -self.equations.high else self.equations.low
+        return self.changed(replace(self.equations, low=low, high=reach))
+
+    @cached_property
+    def omega(self) -> Array:
+        """A grid of our choosing, on which some ρ fits as well as any."""
+        return chosen_grid(self.table, self.lines)
+
+    def is_too_narrow_for(self, omega: Array, curves: Array) -> bool:
+        """Whether the components' `curves` pile up at an end that we chose."""
+        is_mirrored = self.equations.low == -self.equations.high
+        return self.given is None and piles_up(self.table, omega, curves.sum(axis=0), is_mirrored)
+
+    def shape(self, omega: Array) -> Array:
+        """What is known of ρ's shape: the default model, or ω for an odd spectrum, or 1.
+
+        It is far less where the data rule out all but a trace of weight. Below a lattice ground
+        state ρ must be under 1e-10 of its peak, and no prior should pay for that.
+        """
+        table, lines = self.table, self.lines
+        shape = omega if table.odd else np.ones_like(omega)
+        if self.default_model is not None:
+            shape = self.default_model(omega * self.equations.frequency)
+        allowed = 100 * np.linalg.norm(table.target) / lines.total
+        columns = table(np.maximum(omega, 0.1 * lines.centre) if table.odd else omega)
+        return shape * allowed / np.maximum(allowed, column_norms(columns[:, : len(omega)]))
+
+    @cached_property
+    def on_grid(self) -> tuple[Array, Array, Array]:
+        """For a model of values f on a grid: the grid, an envelope, and M with ∫ k ρ dω = M @ f.
+
+        ρ = envelope × f, and f = 1 has about the right weight. The grid is the user's if that is
+        fine enough. For an odd spectrum f has no value at ω = 0.
+        """
+        table, omega = self.table, self.given
+        if omega is not None:
+            omega = omega[(omega >= table.edges[0]) & (omega <= table.edges[-1])]
+            panels = np.diff(np.searchsorted(table.edges, omega))  # within each cell
+            if len(omega) < 3 or panels.max() > 3 or not can_fit(table, self.lines, omega):
+                omega = None
+        omega = self.omega if omega is None else omega
+        is_free = (omega != 0) | (not table.odd)
+        envelope = self.shape(omega[is_free])
+        envelope = envelope * self.lines.total / (trapezoid_weights(omega)[is_free] @ envelope)
+        matrix = table.trapezoid(omega)[:, np.tile(is_free, table.components)]
+        return omega, envelope, np.ascontiguousarray(matrix * np.tile(envelope, table.components))

@@ -1,96 +1,169 @@
 """Compares a model's answer with the data, and makes the result with its notes and warnings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES
-from adsdl.spectral.data.correlator import Correlator
-from adsdl.spectral.problem.prepare import Prepared
-from adsdl.spectral.problem.problem import Posterior
+from adsdl.engine.quadrature import hats, trapezoid_weights
+from adsdl.spectral.data.correlator import Correlator, real_parts
+from adsdl.spectral.models.posterior import Posterior
+from adsdl.spectral.problem.mistakes import cut_ends
+from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.problem.scatter import is_misfit
+from adsdl.spectral.results.curve import Curve
+from adsdl.spectral.results.peaks import find_peaks
+from adsdl.spectral.results.regridding import followed, mended, resampled
 from adsdl.spectral.results.spectrum import Spectrum
+
+_VALUES_AT_ONCE = 200_000  # of the kernel
+_FAITHFUL = 0.02  # the most, in relative L2, that ρ is changed to suit a user's grid
 
 
 def assess(
     data: Correlator,
     grid: Array | None,
-    prepared: Prepared,
+    problem: Problem,
     posterior: Posterior,
     seed: int,
     settings: Mapping[str, str],
 ) -> Spectrum:
-    """The result on the user's `grid`, or on the chosen one."""
-    inversion = prepared.inversion
-    equations = inversion.equations
-    whitened = inversion.table.basis @ posterior.fitted
-    misses, moment_misses = np.split(equations.target - whitened, [equations.points])
-    fitted = prepared.sign * equations.whitening.undo(whitened[: equations.points])
-    if equations.is_complex:
-        fitted = fitted[: len(data)] + 1j * fitted[len(data) :]
-    residuals = misses * (np.nan if data.errors is None else prepared.sign * prepared.misfit)
+    """The result on the user's `grid`, or on one that follows the spectrum."""
+    equations, warnings = problem.equations, list(problem.warnings)
+    posterior = followed(posterior, problem.table)
+    own = _curve(problem, posterior.omega, posterior.curves)
+    curve = own if grid is None else _on_given_grid(problem, posterior, grid)
+    if grid is None and equations.low > 0:  # Smearing and figures need room below the first state.
+        curve = _padded(own, np.linspace(0, own.omega[0] * (1 - 1e-9), 101))
 
-    warnings = [] if data.errors is None else _misfit_warnings(residuals, prepared.misfit)
-    for power, miss in zip(equations.moments, np.abs(moment_misses), strict=True):
-        if miss > 5:
-            warnings.append(f"The fit misses the stated moment {power} by {miss:.3g} errors.")
-
-    omega = inversion.omega if grid is None else grid
-    below = len(omega) - len(inversion.omega)  # points under omega_min
-    curves = np.pad(np.vstack([posterior.rho, posterior.draws]), ((0, 0), (below, 0)))
-    if below:  # The ramp up to the first point must add no weight.
-        before, after = np.diff(omega[below - 1 : below + 2])
-        curves[:, below] *= after / (before + after)
-    return Spectrum(
-        omega=omega,
-        rho=curves[0],
-        draws=curves[1:],
-        data=data,
-        kernel=equations.kernel,
-        fitted=fitted,
-        residuals=residuals,
-        error_scale=prepared.error_scale,
-        members=posterior.members,
-        seed=seed,
-        settings=settings,
-        notes=(*data.notes, *prepared.notes, *_fit_notes(residuals, prepared, posterior)),
-        warnings=tuple(warnings),
-    )
-
-
-def _misfit_warnings(residuals: Array, misfit: float) -> list[str]:
-    chi2, points = float(residuals @ residuals), len(residuals)
-    if misfit > 1:
-        return [
-            f"No positive spectrum fits these data: the best has χ²/N = {misfit**2:.3g}. Check "
-            "the kernel, the units and range of x, the range of omega, the kind of samples and any "
-            f"stated moments. The bands assume errors {misfit:.3g} times larger."
-        ]
-    if is_misfit(chi2, points):
-        return [
-            f"This fit does not describe the data (χ²/N = {chi2 / points:.3g}), though a positive "
-            "spectrum can. Try another model or a finer grid."
-        ]
-    return []
-
-
-def _fit_notes(residuals: Array, prepared: Prepared, posterior: Posterior) -> list[str]:
-    notes = list(posterior.notes)
-    if len(residuals) >= 20 and np.mean(residuals**2) < 0.1:
-        notes.append(
-            "The errors look too large. They were kept, since no plain scatter fixes their scale."
-        )
-    if max(posterior.members, key=lambda member: member.weight).name.count("line") > 1:
-        notes.append(
-            "A line above the lowest may absorb states that the data do not resolve; its "
-            "errors leave that out."
-        )
-    statuses = [member.status for member in posterior.members]
-    if failed := statuses.count(STATUS_NAMES[NOT_FINITE]):
-        notes.append(f"{failed} of {len(statuses)} members met a NaN and were left out.")
-    if prepared.is_too_narrow_for(posterior.rho):
+    fitted = equations.sign * _integrated(problem, curve, data.x)
+    if not np.iscomplexobj(data.values) and np.iscomplexobj(fitted):
+        fitted = fitted.imag
+    fitted = fitted.astype(data.values.dtype)
+    used, errors, residuals = _residuals(problem, real_parts(data.values - fitted))
+    chi2, points = float(np.sum(residuals[: equations.points] ** 2)), equations.points
+    if data.errors is not None:
+        warnings += _fit_warnings(problem, posterior, chi2 / problem.misfit**2)
+    notes = [*data.notes, *problem.notes, *posterior.notes]
+    if data.errors is not None and points >= 20 and chi2 < 0.1 * points:
+        notes.append("The errors look too large, but no plain scatter fixes their scale.")
+    if problem.is_too_narrow_for(posterior.omega, posterior.curves[0]):
         notes.append(
             "ρ is still large at the end of the chosen grid; the data do not fix it there."
         )
-    return notes
+
+    order, unknown = np.argsort(used), np.nan if data.errors is None else 1.0
+    return Spectrum(
+        **vars(curve),
+        data=data,
+        kernel=equations.kernel,
+        fitted=fitted,
+        residuals=unknown * residuals[order],
+        error_scale=problem.error_scale,
+        members=posterior.members,
+        seed=seed,
+        settings=settings,
+        notes=tuple(notes),
+        warnings=tuple(warnings),
+        used=used[order],
+        errors=unknown * errors[order],
+        fine_peaks=None
+        if grid is None or np.isin(posterior.omega, grid / equations.frequency).all()
+        else find_peaks(own),
+    )
+
+
+def _curve(problem: Problem, omega: Array, curves: Array) -> Curve:
+    """The components added up, in the user's units."""
+    equations = problem.equations
+    signs = np.array([component.sign for component in equations.components])
+    total = np.einsum("c,dcj->dj", signs * equations.density, curves)
+    if equations.components[0].symmetric:
+        total = (total + total @ hats(omega, -omega).T) / 2
+    return Curve(omega * equations.frequency, total[0], total[1:])
+
+
+def _on_given_grid(problem: Problem, posterior: Posterior, grid: Array) -> Curve:
+    """The curves on the points of `grid` within the problem's range, and zero on the others."""
+    assert problem.given is not None
+    inside = (problem.given >= problem.equations.low) & (problem.given <= problem.equations.high)
+    if inside.sum() < 2:
+        inside[:] = True
+    omega, curves = problem.given[inside], posterior.curves
+    if not np.array_equal(omega, posterior.omega):
+        curves = resampled(curves, posterior.omega, omega)
+        curves[..., omega == 0] *= not problem.table.odd
+        change = mended(curves[:1], omega, posterior.rows[:1], problem.table) - curves[0]
+        if np.linalg.norm(change) < _FAITHFUL * np.linalg.norm(curves[0]):
+            curves = mended(curves, omega, posterior.rows, problem.table)
+    return _padded(replace(_curve(problem, omega, curves), omega=grid[inside]), grid[~inside])
+
+
+def _padded(curve: Curve, others: Array) -> Curve:
+    """With ρ = 0 at other frequencies. The ramps up to the old ends add no weight."""
+    omega = np.union1d(curve.omega, others)
+    old = np.isin(omega, curve.omega)
+    curves = np.zeros((1 + len(curve.draws), len(omega)))
+    curves[:, old] = np.vstack([curve.rho, curve.draws])
+    curves[:, old] *= trapezoid_weights(curve.omega) / trapezoid_weights(omega)[old]
+    return Curve(omega, curves[0], curves[1:])
+
+
+def _integrated(problem: Problem, curve: Curve, x: Array) -> NDArray[Any]:
+    """∫ K ρ dω at each x, by the trapezoid rule on the curve's own grid and the kernel itself."""
+    omega, odd, kernel = curve.omega, problem.table.odd, problem.equations.kernel
+    masses = trapezoid_weights(omega) * curve.rho
+    if odd and omega[0] == 0:  # ωK has a limit there, which a point just beside zero gives.
+        omega = np.append(1e-9 * omega[1], omega[1:])
+        masses[0] = curve.rho[1] * omega[0] / 2
+    omega, masses = omega[masses != 0], masses[masses != 0]
+    parts = np.array_split(x, len(x) * len(omega) // _VALUES_AT_ONCE + 1)
+    with np.errstate(all="ignore"):
+        return np.concatenate([kernel(part[:, None], omega) @ masses for part in parts])
+
+
+def _residuals(problem: Problem, misses: Array) -> tuple[NDArray[Any], Array, Array]:
+    """The index, error and whitened miss of each number that counts; those of wild points last."""
+    equations = problem.equations
+    numbers, wild = equations.numbers, equations.left_out
+    whitening = equations.whitening.scaled(1 / problem.misfit)
+    residuals = numbers.signs * whitening(numbers.signs * misses[numbers.index])
+    wild = wild[wild.errors > 0]
+    errors = problem.error_scale * wild.errors
+    return (
+        np.append(numbers.index, wild.index),
+        np.append(whitening.standard_errors, errors),
+        np.append(residuals, misses[wild.index] / errors),
+    )
+
+
+def _fit_warnings(problem: Problem, posterior: Posterior, chi2: float) -> list[str]:
+    """What is wrong with the grid or the model. `chi2` is that of the returned ρ."""
+    equations, table = problem.equations, problem.table
+    misses = equations.target - table.basis @ posterior.rows[0]
+    of_model, points = float(np.sum(misses[: equations.points] ** 2)), equations.points
+    warnings = [
+        f"The fit misses the stated moment {power} by {abs(miss):.3g} errors."
+        for power, miss in zip(equations.moments, misses[points:], strict=True)
+        if abs(miss) > 5
+    ]
+    if is_misfit(of_model, points) and problem.misfit == 1:
+        warnings.append(
+            f"This fit does not describe the data (χ²/N = {of_model / points:.3g}), though a "
+            "positive spectrum can. Try another model."
+        )
+    elif is_misfit(chi2, points) and chi2 > 1.2 * of_model:
+        warnings.append(
+            f"The grid omega is too coarse for this spectrum: summed on it, ρ has χ²/N = "
+            f"{chi2 / points:.3g}, against {of_model / points:.3g} on a finer one. The peaks are "
+            "from that one. Use a finer grid, or leave omega out."
+        )
+    for end in cut_ends(problem, posterior.omega, posterior.curves[0].sum(axis=0)):
+        warnings.append(
+            f"ρ piles up at the end of the grid omega, at {end * equations.frequency:.4g}, so the "
+            "grid is too short and distorts the rest. Use a wider grid, or leave omega out."
+        )
+    return warnings

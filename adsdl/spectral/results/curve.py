@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from adsdl.engine.arrays import Array, as_array, as_positive
+from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, draw_band, literal, panels
 from adsdl.io.report import with_error
-from adsdl.spectral.problem.grid import trapezoid_weights
 
 _ROWS_AT_ONCE = 256  # bounds the memory that smearing takes
 

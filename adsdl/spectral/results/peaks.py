@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
-from adsdl.spectral.problem.grid import trapezoid_weights
+from adsdl.engine.quadrature import trapezoid_weights
+from adsdl.io.archive import storable
 from adsdl.spectral.results.curve import Curve, standard_error
 
 _REQUIRED = 0.9  # share of draws in which a peak must stand above the ground on both sides
@@ -20,6 +21,7 @@ _WANDER = 0.1  # largest error of a line's position, relative to the gap below i
 _SIGNIFICANCE = 2.0  # least weight, in its own errors
 
 
+@storable
 @dataclass(frozen=True)
 class Peak:
     """A maximum of ρ. `weight` is ∫ρ between the valleys on either side, or a line's own weight.
@@ -116,7 +118,7 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
     widths = crossing(right, right - 1) - crossing(left, left + 1)
 
     def centres(mass: Array) -> Array:
-        return mass @ omega / np.maximum(mass.sum(axis=1), 1e-300)
+        return mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300) @ omega
 
     weight = float(rho @ weights), _median_and_error(draws @ weights)[1]
     is_line = bool(np.median(right - left) <= _LINE_POINTS)

@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.io.archive import storable
+from adsdl.io.archive import is_storable, storable
 from adsdl.io.figures import BLUE, GREY, VERMILION, literal, panels
 from adsdl.io.report import aligned, remarks, with_error
-from adsdl.spectral.data.correlator import Correlator
-from adsdl.spectral.kernels import Custom, Kernel
-from adsdl.spectral.problem.problem import Member
+from adsdl.spectral.data.correlator import Correlator, real_parts
+from adsdl.spectral.kernels import Kernel, KernelValues
+from adsdl.spectral.models.posterior import Member
 from adsdl.spectral.results.curve import Curve
 from adsdl.spectral.results.peaks import Peak, find_peaks
 
@@ -31,9 +31,12 @@ class Spectrum(Curve):
     omega, rho, draws
         The grid, the best estimate on it, and equally likely spectra, one a row.
     fitted
-        The correlator that the estimate gives, comparable with `data.values`.
-    residuals
-        Data minus fit, whitened; for complex data, the real parts and then the imaginary parts.
+        The trapezoid sum of K × `rho` over `omega`, comparable with `data.values`.
+    used
+        The numbers that count, as an index into the values' real parts followed by any imaginary
+        parts. Copies, and parts that no spectrum can change, do not count.
+    residuals, errors
+        For each of those: data minus fit, whitened; and the standard error that the fit used.
     error_scale
         The factor on the stated errors that `residuals` and `chi2` include.
     members
@@ -52,6 +55,15 @@ class Spectrum(Curve):
     settings: Mapping[str, str]
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    used: Any = None
+    errors: Any = None
+    fine_peaks: tuple[Peak, ...] | None = None  # if they were measured on a finer grid
+
+    def __post_init__(self) -> None:
+        if self.used is None:  # Format version 1 counted every number.
+            vars(self)["used"] = np.arange(len(self.residuals))
+            stated = np.nan if self.data.errors is None else real_parts(self.data.errors)
+            vars(self)["errors"] = self.error_scale * np.resize(stated, len(self.residuals))
 
     @property
     def chi2(self) -> float:
@@ -66,7 +78,7 @@ class Spectrum(Curve):
     @cached_property
     def peaks(self) -> tuple[Peak, ...]:
         """The peaks that the data require, by position."""
-        return find_peaks(self)
+        return find_peaks(self) if self.fine_peaks is None else self.fine_peaks
 
     @property
     def model_weights(self) -> dict[str, float]:
@@ -78,9 +90,9 @@ class Spectrum(Curve):
 
     def saved_form(self) -> Self:
         """With a user's kernel as a table."""
-        if isinstance(self.kernel, Custom):
-            return replace(self, kernel=self.kernel.tabulated(self.data.x, self.omega))
-        return self
+        if is_storable(self.kernel):
+            return self
+        return replace(self, kernel=KernelValues.of(self.kernel, self.data.x, self.omega))
 
     def summary(self) -> dict[str, Any]:
         """The report's content, ready for JSON."""
@@ -109,11 +121,13 @@ class Spectrum(Curve):
         if self.data.label:
             main.set_title(literal(self.data.label))
         for lower in below:
-            parts = self.residuals.reshape(-1, len(self.data))
+            parts, points = np.divmod(self.used, len(self.data))
             styles = ((colour, ".", "real"), (VERMILION, "x", "imaginary"))
-            for part, (shade, marker, name) in zip(parts, styles, strict=False):
-                lower.plot(self.data.x, part, marker, color=shade, markersize=3, label=name)
-            if len(parts) > 1:
+            for part in np.unique(parts):
+                (shade, marker, name), here = styles[part], parts == part
+                x, y = self.data.x[points[here]], self.residuals[here]
+                lower.plot(x, y, marker, color=shade, markersize=3, label=name)
+            if parts.any():
                 lower.legend(frameon=False, ncols=2, fontsize="small")
             lower.axhspan(-1, 1, color=GREY, alpha=0.15, linewidth=0)
             lower.set(xlabel=self.kernel.x_name, ylabel="(data − fit) / σ")

@@ -13,8 +13,11 @@ from scipy.special import softmax
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.gauss_newton import STATUS_NAMES, Minimum
-from adsdl.spectral.problem.problem import Inversion, Member, Posterior
+from adsdl.engine.quadrature import trapezoid_weights
+from adsdl.spectral.models.posterior import Member, Posterior
+from adsdl.spectral.problem.problem import Problem
 
+Sampler = Callable[[Array, Array], Array]  # ρ on a grid, given its trapezoid weights
 REFIT_TOLERANCE = 0.2  # in χ²; a draw need not be polished
 
 _PAIRS_A_JOB = 5
@@ -42,7 +45,7 @@ class Fitted(Protocol):
     @property
     def log_evidence(self) -> float: ...
 
-    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum] | None:
+    def refit(self, noise: Array, offset: Array) -> tuple[Sampler, Array, Minimum] | None:
         """ρ and ∫kρ, fitted again with `noise` on the data and the prior moved by `offset`.
 
         None if the prior rules that draw out.
@@ -51,7 +54,7 @@ class Fitted(Protocol):
 
 def average(
     fits: Sequence[Fitted],
-    inversion: Inversion,
+    problem: Problem,
     draws: int,
     seed: int,
     run: Callable[..., list[Any]],
@@ -68,7 +71,7 @@ def average(
         order[np.searchsorted(np.cumsum(hedged[order]), places)], minlength=len(fits)
     )
 
-    rows = len(inversion.table.target)
+    rows = len(problem.table.target)
     jobs = [
         (
             index,
@@ -88,23 +91,43 @@ def average(
     ]
     if not kept:
         raise RuntimeError("No refit converged, so there is no error estimate. Try model='maxent'.")
-    owners, spectra, fitted = (np.array(column) for column in zip(*kept, strict=True))
+    owners, samplers, fitted = (np.array(column) for column in zip(*kept, strict=True))
+
+    def sampled(omega: Array) -> Array:
+        weights = trapezoid_weights(omega)
+        return np.nan_to_num([sampler(omega, weights) for sampler in samplers])
+
+    spectra = sampled(problem.omega)
 
     shares = _consensus(
-        spectra, (weights.clip(1e-200) / hedged.clip(1e-200))[owners], inversion.omega
+        spectra, (weights.clip(1e-200) / hedged.clip(1e-200))[owners], problem.omega
     )
     carried = np.bincount(owners, shares, len(fits))
     members = tuple(
         Member(
             fit.name,
             float(share),
-            fit.minimum.chi2 + inversion.table.leftover,
+            fit.minimum.chi2 + problem.table.leftover,
             fit.minimum.steps,
             STATUS_NAMES[fit.minimum.status],
         )
         for fit, share in zip(fits, carried, strict=True)
     )
-    return Posterior(shares @ spectra, spectra, shares @ fitted, members)
+
+    def with_mean(draws: Array) -> Array:
+        return np.vstack([shares @ draws, draws])
+
+    note = "A line above the lowest may absorb unresolved states; its errors leave that out."
+    notes = (note,) if fits[int(np.argmax(carried))].lines > 1 else ()
+    curves = with_mean(spectra)[:, None]
+    return Posterior(
+        problem.omega,
+        curves,
+        with_mean(fitted),
+        members,
+        notes,
+        lambda omega: with_mean(sampled(omega))[:, None],
+    )
 
 
 def _hedged(fits: Sequence[Fitted], evidence: Array, weights: Array) -> Array:
@@ -130,7 +153,7 @@ def _hedged(fits: Sequence[Fitted], evidence: Array, weights: Array) -> Array:
     return hedged
 
 
-def _refit_pairs(job: tuple[Fitted, int, int, tuple[int, ...]]) -> list[tuple[Array, Array]]:
+def _refit_pairs(job: tuple[Fitted, int, int, tuple[int, ...]]) -> list[tuple[Sampler, Array]]:
     """Draws in opposite pairs, whose mean has little noise. A refit that got stuck is left out."""
     fit, rows, pairs, stream = job
     rng = member_stream(*stream)
@@ -142,10 +165,7 @@ def _refit_pairs(job: tuple[Fitted, int, int, tuple[int, ...]]) -> list[tuple[Ar
             if (draw := fit.refit(sign * noise, sign * offset)) is None:
                 continue
             rho, fitted, minimum = draw
-            if (
-                minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10
-                and np.isfinite(rho).all()
-            ):
+            if minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10:
                 draws.append((rho, fitted))
     return draws
 

@@ -6,9 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from adsdl.engine.arrays import Array
-from adsdl.spectral.kernels import Laplace
 from adsdl.spectral.models.auto import shapes
-from adsdl.spectral.problem.problem import Inversion
+from adsdl.spectral.problem.problem import Problem
 
 
 class Kind(NamedTuple):
@@ -76,19 +75,21 @@ class LayerPrior(NamedTuple):
     line_first: float
 
     @classmethod
-    def of(cls, inversion: Inversion) -> "LayerPrior":
+    def of(cls, problem: Problem) -> "LayerPrior":
         odds = {name: kind.odds for name, kind in KINDS.items()}
-        if inversion.omega[0] < 0:
+        if problem.omega[0] < 0:
             del odds["Breit-Wigner"]
         else:
             del odds["lower threshold"], odds["lower continuum"]
-        if inversion.table.odd:  # There a Lorentzian with its mirror image is the usual resonance.
+        if problem.table.odd:  # There a Lorentzian with its mirror image is the usual resonance.
             odds["Breit-Wigner"], odds["Lorentzian"] = 2.4, 0.8
-        if inversion.default_model is not None:
+        if problem.default_model is not None:
             odds["continuum"] = 5.0
-        kernel, line_first = inversion.equations.kernel, 0.0
-        if isinstance(kernel, Laplace):  # At zero temperature the lowest state is usually stable.
-            odds[LINE], line_first = (0.5, 3.0) if kernel.period is None else (5.0, 7.0)
+        kernel, line_first = problem.equations.kernel, 0.0
+        if kernel.has_states:  # At zero temperature the lowest state is usually stable.
+            odds[LINE], line_first = (
+                (0.5, 3.0) if getattr(kernel, "period", None) is None else (5.0, 7.0)
+            )
         return cls(odds, line_first)
 
     def of_kinds(self, names: tuple[str, ...]) -> float:

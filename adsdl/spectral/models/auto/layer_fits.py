@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import NOT_FINITE, Minimum
-from adsdl.spectral.models.auto.averaging import REFIT_TOLERANCE
+from adsdl.spectral.models.auto.averaging import REFIT_TOLERANCE, Sampler
 from adsdl.spectral.models.auto.kinds import ENDLESS, KINDS, LINE, Guess, LayerPrior
 from adsdl.spectral.models.auto.layer import Layer, LayerProblem, fit_layer, sample_layer
 from adsdl.spectral.models.auto.shapes import RESONANCE
@@ -26,8 +26,7 @@ from adsdl.spectral.models.auto.units import (
     A,
     B,
 )
-from adsdl.spectral.problem.grid import trapezoid_weights
-from adsdl.spectral.problem.problem import Inversion
+from adsdl.spectral.problem.problem import Problem
 
 _PLACEMENT = [LOG_WEIGHT, CENTRE, LOG_WIDTH]  # what a guess says of each unit
 _ONSET, _POWER, _COMMON_WIDTH = _SHARED = range(3)  # parameters of all units together
@@ -38,14 +37,13 @@ _TOLERANCE = 0.1
 
 @dataclass(frozen=True)
 class Layers:
-    """What every layer needs from the inversion. The priors take their scales from its survey."""
+    """What every layer needs from the problem. The priors take their scales from its line fit."""
 
     edges: Array
     series: Array
     odd: bool
     target: Array
     omega: Array
-    quadrature: Array  # the weights on omega
     total: float
     centre: float
     scale: float
@@ -54,24 +52,25 @@ class Layers:
     prior: LayerPrior
 
     @classmethod
-    def of(cls, inversion: Inversion) -> Self:
-        table, found, omega = inversion.table, inversion.survey, inversion.omega
+    def of(cls, problem: Problem) -> Self:
+        table, found, omega = problem.table, problem.lines, problem.omega
         continuum = np.ones(1)
-        if inversion.default_model is not None:
-            continuum = inversion.default_model(np.linspace(omega[0], omega[-1], 4097))
+        if problem.default_model is not None:
+            continuum = problem.default_model(
+                problem.equations.frequency * np.linspace(omega[0], omega[-1], 4097)
+            )
         return cls(
             edges=table.edges,
-            series=np.ascontiguousarray(table.series),
+            series=table.series.reshape(len(table.target), -1).copy(),
             odd=table.odd,
             target=table.target,
             omega=omega,
-            quadrature=trapezoid_weights(omega),
             total=found.total,
             centre=found.centre,
             scale=found.scale(table),
             ground=found.loudest(table),
             continuum=continuum,
-            prior=LayerPrior.of(inversion),
+            prior=LayerPrior.of(problem),
         )
 
     def typical_width(self, count: int) -> float:
@@ -191,7 +190,7 @@ class FittedLayer:
     def name(self) -> str:
         return "peaks: " + " + ".join(self.found.names)
 
-    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum] | None:
+    def refit(self, noise: Array, offset: Array) -> tuple[Sampler, Array, Minimum] | None:
         layers = self.layers
         problem = layers.problem(self.layer)._replace(target=layers.target + noise, offset=offset)
         parameters = self.parameters - offset
@@ -202,6 +201,14 @@ class FittedLayer:
             moved = layers.placed(self.names, self.layer, parameters + offset)
             if layers.prior.of_arrangement(moved) < layers.prior.of_arrangement(self.found) - 1:
                 return None
-        rho = np.zeros(len(layers.omega))
-        sample_layer(self.layer, parameters, offset, layers.omega, layers.quadrature, rho)
-        return rho, layers.series @ problem.moments, minimum
+        return (
+            partial(_sampled, self.layer, parameters, offset),
+            layers.series @ problem.moments,
+            minimum,
+        )
+
+
+def _sampled(layer: Layer, parameters: Array, offset: Array, omega: Array, weights: Array) -> Array:
+    rho = np.zeros(len(omega))
+    sample_layer(layer, parameters, offset, omega, weights, rho)
+    return rho

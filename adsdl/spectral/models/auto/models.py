@@ -12,7 +12,8 @@ from adsdl.spectral.models.auto.averaging import Fitted, average
 from adsdl.spectral.models.auto.layer_fits import Layers
 from adsdl.spectral.models.auto.search import search
 from adsdl.spectral.models.auto.smooth import PRIORS, Mesh
-from adsdl.spectral.problem.problem import Inversion, Posterior, Settings
+from adsdl.spectral.models.posterior import Posterior, Settings
+from adsdl.spectral.problem.problem import Problem
 
 _DRAWS = 200
 _LEAST_DRAWS = 40  # for a 95% band
@@ -39,18 +40,23 @@ class Peaks:
         as_count("max_units", self.max_units, most=30)
         as_count("rounds", self.rounds, least=0, most=1000)
 
-    def fit(self, inversion: Inversion, settings: Settings) -> Posterior:
+    def reach(self, problem: Problem) -> float:
+        """With room for excited states that are too weak to be needed."""
+        room = 4 * problem.lines.loudest(problem.table) * problem.equations.kernel.has_states
+        return max(problem.reach(), room)
+
+    def fit(self, problem: Problem, settings: Settings) -> Posterior:
         run = partial(run_members, threads=settings.threads, executor=settings.executor)
-        fits = self._candidates(inversion, settings.seed, run)
+        fits = self._candidates(problem, settings.seed, run)
         return average(
-            fits, inversion, max(settings.members or _DRAWS, _LEAST_DRAWS), settings.seed, run
+            fits, problem, max(settings.members or _DRAWS, _LEAST_DRAWS), settings.seed, run
         )
 
     def _candidates(
-        self, inversion: Inversion, seed: int, run: Callable[..., list[Any]]
+        self, problem: Problem, seed: int, run: Callable[..., list[Any]]
     ) -> list[Fitted]:
-        layers, rng = Layers.of(inversion), member_stream(seed, 0)
-        return list(search(layers, inversion.survey, self.max_units, self.rounds, rng, run))
+        layers, rng = Layers.of(problem), member_stream(seed, 0)
+        return list(search(layers, problem.lines, self.max_units, self.rounds, rng, run))
 
 
 @dataclass(frozen=True)
@@ -58,11 +64,11 @@ class Auto(Peaks):
     """`Peaks` together with smooth lists and small networks, which assume no shape."""
 
     def _candidates(
-        self, inversion: Inversion, seed: int, run: Callable[..., list[Any]]
+        self, problem: Problem, seed: int, run: Callable[..., list[Any]]
     ) -> list[Fitted]:
-        meshes = {zoom: Mesh.of(inversion, zoom) for zoom in {prior.zoom for prior in PRIORS}}
+        meshes = {zoom: Mesh.of(problem, zoom) for zoom in {prior.zoom for prior in PRIORS}}
         jobs = [
             partial(meshes[prior.zoom].fit, prior, member_stream(seed, 1, index))
             for index, prior in enumerate(PRIORS)
         ]
-        return super()._candidates(inversion, seed, run) + run(operator.call, jobs)
+        return super()._candidates(problem, seed, run) + run(operator.call, jobs)

@@ -13,9 +13,9 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.spectral.models.auto.kinds import ENDLESS, KINDS, LINE, Guess
 from adsdl.spectral.models.auto.layer_fits import FittedLayer, Layers
-from adsdl.spectral.problem.line_fit import Survey
+from adsdl.spectral.problem.line_fit import LineFit
 
-LOG_WEIGHT, CENTRE, LOG_WIDTH = range(3)  # the columns of a guess
+_SIZE, _PLACE, _BREADTH = range(3)  # the columns of a guess
 _BATCH = 20
 _HOPELESS = 10.0  # a fit gives up this far below the best ln evidence
 _KINDS_ONLY = -1  # the site of a change that moves no unit
@@ -23,7 +23,7 @@ _KINDS_ONLY = -1  # the site of a change that moves no unit
 
 def search(
     layers: Layers,
-    found: Survey,
+    found: LineFit,
     max_units: int,
     rounds: int,
     rng: np.random.Generator,
@@ -79,11 +79,11 @@ def _distinct(fits: list[FittedLayer]) -> list[FittedLayer]:
 
 def _distance(first: Array, second: Array) -> float:
     difference = np.abs(first - second)
-    difference[:, CENTRE] /= np.exp(np.maximum(first[:, LOG_WIDTH], second[:, LOG_WIDTH]))
+    difference[:, _PLACE] /= np.exp(np.maximum(first[:, _BREADTH], second[:, _BREADTH]))
     return float(difference.max())
 
 
-def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]:
+def _first_guesses(layers: Layers, found: LineFit, max_units: int) -> list[Guess]:
     shares = (np.cumsum(found.weights) - found.weights / 2) / found.total
     guesses = []
     for count in range(1, min(max_units, 5) + 1):
@@ -101,7 +101,7 @@ def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]
             elif name != LINE:
                 guesses.append(Guess((name,) * count, units))
 
-    # The survey's own lines, merged pair by pair: the start that suits discrete states.
+    # The line fit's own lines, merged pair by pair: the start that suits discrete states.
     lines = np.column_stack(
         [
             np.log(found.weights),
@@ -115,13 +115,13 @@ def _first_guesses(layers: Layers, found: Survey, max_units: int) -> list[Guess]
             guesses.append(Guess((LINE,) * len(lines), lines))
         if layers.prior.line_first and len(lines) < max_units:  # and one more than the data need
             parted = np.vstack([lines, lines[-1]])
-            parted[-2:, CENTRE] *= 0.9, 1.3
-            parted[-2:, LOG_WEIGHT] -= math.log(2)
+            parted[-2:, _PLACE] *= 0.9, 1.3
+            parted[-2:, _SIZE] -= math.log(2)
             guesses.append(Guess((LINE,) * len(parted), parted))
         if len(lines) == 1:
             return guesses
-        smaller = np.minimum(lines[1:, LOG_WEIGHT], lines[:-1, LOG_WEIGHT])
-        lines = _merged(lines, int(np.argmin(np.diff(lines[:, CENTRE]) * np.exp(smaller / 4))))
+        smaller = np.minimum(lines[1:, _SIZE], lines[:-1, _SIZE])
+        lines = _merged(lines, int(np.argmin(np.diff(lines[:, _PLACE]) * np.exp(smaller / 4))))
 
 
 def _merged(units: Array, index: int) -> Array:
@@ -140,13 +140,13 @@ def _with_continuum(parent: Guess, index: int, name: str, layers: Layers) -> Gue
     names, units = parent.names[::side], parent.units[::side]
     index = index if side > 0 else len(names) - 1 - index
     width = math.log(0.3 * layers.scale)
-    onset = units[index, CENTRE] - side * math.exp(units[index, LOG_WIDTH])
-    merged = [np.logaddexp.reduce(units[index:, LOG_WEIGHT]), onset + side * math.exp(width), width]
+    onset = units[index, _PLACE] - side * math.exp(units[index, _BREADTH])
+    merged = [np.logaddexp.reduce(units[index:, _SIZE]), onset + side * math.exp(width), width]
     return Guess((*names[:index], name), np.vstack([units[:index], merged]), parent.onset)
 
 
 def _changed(
-    parent: Guess, layers: Layers, found: Survey, rng: np.random.Generator
+    parent: Guess, layers: Layers, found: LineFit, rng: np.random.Generator
 ) -> tuple[Guess, int]:
     """A random neighbour of `parent`, and a site that tells this change from others like it."""
     names, units = list(parent.names), parent.units
@@ -162,14 +162,14 @@ def _changed(
         names[index], site = kind, _KINDS_ONLY
     elif move < 0.55:  # every peak's kind
         names, site = [name if name in ENDLESS else kind for name in names], _KINDS_ONLY
-    elif move < 0.67:  # a new unit at one of the survey's lines
+    elif move < 0.67:  # a new unit at one of the line fit's lines
         site = int(rng.integers(len(found.positions)))
         weight = math.log(min(found.weights[site], 0.1 * found.total))
         names.append(kind if rng.random() < 0.5 else names[index])
-        units = np.vstack([units, [weight, found.positions[site], units[:, LOG_WIDTH].mean()]])
+        units = np.vstack([units, [weight, found.positions[site], units[:, _BREADTH].mean()]])
         site += len(names)
     elif move < 0.79:  # a split
-        step = 0.7 * math.exp(units[index, LOG_WIDTH])
+        step = 0.7 * math.exp(units[index, _BREADTH])
         names.insert(index, "Gaussian" if names[index] in ENDLESS else names[index])
         units = np.insert(units, index, units[index], axis=0)
         units[index : index + 2] += [[-0.7, -step, -0.35], [-0.7, step, -0.35]]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,8 @@ from adsdl.engine.gauss_newton import (
     squared_norm,
 )
 from adsdl.engine.jit import compiled_copy
-from adsdl.spectral.models.auto.averaging import REFIT_TOLERANCE
-from adsdl.spectral.problem.problem import Inversion
+from adsdl.spectral.models.auto.averaging import REFIT_TOLERANCE, Sampler
+from adsdl.spectral.problem.problem import Problem
 
 _NODES = 192
 _COSINES = 48
@@ -128,12 +129,11 @@ class Mesh:
     envelope: Array  # of ρ, or of ρ/ω if it is odd
     matrix: Array
     target: Array
-    omega: Array
     odd: bool
 
     @classmethod
-    def of(cls, inversion: Inversion, zoom: bool) -> "Mesh":
-        table, found, omega = inversion.table, inversion.survey, inversion.omega
+    def of(cls, problem: Problem, zoom: bool) -> "Mesh":
+        table, found, omega = problem.table, problem.lines, problem.omega
         scale = math.hypot(found.scale(table), 0.1 * found.centre, 1e-3 * (omega[-1] - omega[0]))
         centre, detail = found.centre, 2 * scale
         if zoom:
@@ -142,14 +142,12 @@ class Mesh:
         nodes = centre + detail * np.sinh(np.linspace(ends[0], ends[1], _NODES))
         nodes[[0, -1]] = omega[[0, -1]]
         away = np.maximum(nodes, 0.1 * nodes[1]) if table.odd else nodes
-        if inversion.default_model is not None:
-            shape = inversion.default_model(away) / (away if table.odd else 1)
-        else:
-            shape = 1 / (1 + ((nodes - found.centre) / (2 * scale)) ** 2)
+        shape = problem.shape(away) / (away if table.odd else 1)
+        if problem.default_model is None:
+            shape /= 1 + ((nodes - found.centre) / (2 * scale)) ** 2
             shape /= np.hypot(nodes, 0.5 * found.centre) if table.odd else 1
-        shape = shape * inversion.ceiling(away)
         shape *= found.total / np.trapezoid(shape * (nodes if table.odd else 1), nodes)
-        return cls(nodes, shape, table.integrals(nodes) * shape, table.target, omega, table.odd)
+        return cls(nodes, shape, table.integrals(nodes) * shape, table.target, table.odd)
 
     def problem(self, prior: Prior) -> SmoothProblem:
         hidden = _HIDDEN if prior.is_network else 0
@@ -205,7 +203,7 @@ class FittedSmooth:
     def name(self) -> str:
         return "network" if self.problem.hidden else "smooth list"
 
-    def refit(self, noise: Array, offset: Array) -> tuple[Array, Array, Minimum]:
+    def refit(self, noise: Array, offset: Array) -> tuple[Sampler, Array, Minimum]:
         mesh, old = self.mesh, self.problem
         problem = old._replace(
             target=old.target + noise,
@@ -217,5 +215,9 @@ class FittedSmooth:
         minimum = fit_smooth(
             problem, self.parameters - offset, len(noise), 40, REFIT_TOLERANCE, True, math.inf
         )
-        rho = np.interp(mesh.omega, mesh.nodes, mesh.envelope * problem.values)
-        return rho * mesh.omega if mesh.odd else rho, mesh.matrix @ problem.values, minimum
+        sampler = partial(_sampled, mesh.nodes, mesh.envelope * problem.values, mesh.odd)
+        return sampler, mesh.matrix @ problem.values, minimum
+
+
+def _sampled(nodes: Array, values: Array, odd: bool, omega: Array, _: Array) -> Array:
+    return np.interp(omega, nodes, values) * (omega if odd else 1)

@@ -16,9 +16,9 @@ from adsdl.engine.activations import activate, slope
 from adsdl.engine.adam import adam_rates, adam_update
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import run_members
-from adsdl.spectral.models.networks.adam_fit import Chunk, Training, chunks
+from adsdl.spectral.models.networks.adam_fit import AdamTraining, Chunk, chunks
 from adsdl.spectral.models.networks.losses import misfit
-from adsdl.spectral.models.networks.member_fit import MemberFit
+from adsdl.spectral.models.networks.training import MemberFit
 
 THREADS = 256
 _LANES = 8  # threads that share one sum: 64 bytes of a row at a time
@@ -54,7 +54,7 @@ class State(NamedTuple):
     parts: Any = 0  # on the device, the block's shared memory for sums
 
 
-def train_on_gpu(training: Training, starts: Array, block: int = THREADS) -> tuple[Array, Any]:
+def train_on_gpu(training: AdamTraining, starts: Array, block: int = THREADS) -> tuple[Array, Any]:
     """The trained weights of each row of `starts`, and the steps that each made before any NaN.
 
     A `block` has a multiple of 8 threads, and at most `THREADS`.
@@ -80,7 +80,9 @@ def train_on_gpu(training: Training, starts: Array, block: int = THREADS) -> tup
     return state.weights.copy_to_host(), made.copy_to_host()
 
 
-def fit_on_gpu(training: Training, members: Sequence[int], threads: int | None) -> list[MemberFit]:
+def fit_on_gpu(
+    training: AdamTraining, members: Sequence[int], threads: int | None
+) -> list[MemberFit]:
     """Train on the device, and give the members their errors on the CPU."""
     network, fits = training.layers(), []
     turn = max(1, _NUMBERS_AT_ONCE // int(3 * network.weight_starts[-1] + 2 * network.units.size))

@@ -22,13 +22,13 @@ from adsdl.spectral.models.networks.losses import (
     output_gain,
     rescaled_loss,
 )
-from adsdl.spectral.models.networks.member_fit import MemberFit, Task
 from adsdl.spectral.models.networks.models import Network, is_built_in
 from adsdl.spectral.models.networks.optimizers import Adam, Stage
 from adsdl.spectral.models.networks.own_representation import Outputs
-from adsdl.spectral.models.networks.priors import problem_around, with_weight_prior
+from adsdl.spectral.models.networks.priors import problem_around
 from adsdl.spectral.models.networks.representation import Grid
-from adsdl.spectral.problem.problem import Inversion
+from adsdl.spectral.models.networks.training import MemberFit, Training
+from adsdl.spectral.problem.problem import Problem
 
 _CHUNK = 200  # steps between looks for Ctrl-C
 
@@ -59,62 +59,61 @@ def chunks(stages: Sequence[Stage]) -> Iterator[Chunk]:
 
 
 @dataclass(frozen=True)
-class Training:
-    """A task in the authors' units, where ω ends at 20 and the largest datum is 0.2."""
+class AdamTraining(Training):
+    """In the authors' units, where ω ends at 20 and the largest datum is 0.2."""
 
-    task: Task
     loss: Loss
     stages: tuple[Stage, ...]
-    gain: float  # the task's f, over the representation's output
-    grid: Grid
+    gain: float  # f, over the representation's output
+    inputs: Grid  # the grid as the representation sees it
 
     @classmethod
-    def of(cls, task: Task, optimizer: Adam, inversion: Inversion) -> Self:
-        gain, grid = output_gain(inversion, task.data), task.grid
-        if is_built_in(task.representation):
+    def rescaled(cls, training: Training, optimizer: Adam, problem: Problem) -> Self:
+        gain, grid = output_gain(problem, training.matrix), training.grid
+        if is_built_in(training.representation):
             position = LARGEST_OMEGA * grid.omega / np.abs(grid.omega).max()
             grid = replace(grid, position=position, envelope=gain * grid.envelope)
-        loss = rescaled_loss(optimizer.loss, inversion, task.data, gain)
-        return cls(task, loss, optimizer.stages(task.name), gain, grid)
+        loss = rescaled_loss(optimizer.loss, problem, gain * training.matrix, grid.envelope)
+        stages = optimizer.stages(training.name)
+        return cls(**vars(training), loss=loss, stages=stages, gain=gain, inputs=grid)
 
     @property
     def outputs(self) -> Outputs:
-        return Outputs(self.task.representation, self.grid, self.gain * self.task.grid.envelope)
+        return Outputs(self.representation, self.inputs, self.gain * self.grid.envelope)
 
     @property
     def network(self) -> Network:
         """The representation, if it is a built-in one."""
-        return cast(Network, self.task.representation)
+        return cast(Network, self.representation)
 
     def layers(self) -> Dense:
         """Fresh working memory for `network`."""
-        return self.network.layers(self.grid.position, len(self.grid.omega))
+        return self.network.layers(self.inputs.position, len(self.grid.omega))
 
     def start(self, member: int) -> Array:
         """A member's first parameters."""
-        return self.outputs.start(member_stream(self.task.seed, member))
+        return self.outputs.start(member_stream(self.seed, member))
 
     def finish(self, member: int, parameters: Array, steps: int) -> MemberFit:
         """The penalties are no statistical prior, so errors come from a smooth one on ln ρ."""
-        task = self.task
         if steps < sum(stage.steps for stage in self.stages) or not np.isfinite(parameters).all():
-            return MemberFit.failed(task, steps)
+            return MemberFit.failed(self, steps)
         values = self.gain * self.outputs.forward(parameters)
-        problem = problem_around(values, with_weight_prior(task.data), task.grid.position)
-        rng = member_stream(task.seed, member, 0)
-        spread = deviations(problem, np.zeros_like(problem.centre), task.deviations, rng)
+        problem = problem_around(values, self.with_weight_prior())
+        rng = member_stream(self.seed, member, 0)
+        spread = deviations(problem, np.zeros_like(problem.centre), self.deviations, rng)
         return MemberFit(values, spread, 0.0, steps, "finished")
 
 
-def fit_by_adam(training: Training, member: int) -> MemberFit:
+def fit_by_adam(training: AdamTraining, member: int) -> MemberFit:
     """Train one member, and give it errors."""
     parameters = training.start(member)
     return training.finish(member, parameters, train(training, parameters))
 
 
-def train(training: Training, parameters: Array) -> int:
+def train(training: AdamTraining, parameters: Array) -> int:
     """Run the schedule on `parameters`, in place. Returns the steps made before any NaN."""
-    model = training.task.representation
+    model = training.representation
     loss = training.loss._replace(
         rows=training.loss.rows.copy(), misses=training.loss.misses.copy()
     )

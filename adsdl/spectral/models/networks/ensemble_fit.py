@@ -6,42 +6,46 @@ from typing import Any
 
 import numpy as np
 
+from adsdl.engine.arrays import Array
 from adsdl.engine.cuda import as_device
 from adsdl.engine.ensemble import member_stream, run_members
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES
-from adsdl.spectral.models.networks.adam_fit import Training, fit_by_adam
+from adsdl.spectral.models.networks.adam_fit import AdamTraining, fit_by_adam
 from adsdl.spectral.models.networks.gauss_newton_fit import fit_by_gauss_newton
-from adsdl.spectral.models.networks.member_fit import MemberFit, Task
 from adsdl.spectral.models.networks.models import is_built_in
 from adsdl.spectral.models.networks.optimizers import Adam, GaussNewton
-from adsdl.spectral.models.networks.representation import Grid, Representation
-from adsdl.spectral.problem.problem import Inversion, Member, Posterior, Settings
+from adsdl.spectral.models.networks.representation import Representation
+from adsdl.spectral.models.networks.training import MemberFit, Training
+from adsdl.spectral.models.posterior import Member, Posterior, Settings
+from adsdl.spectral.problem.problem import Problem
 
 _MEMBERS = {GaussNewton: 12, Adam: 1}
 _DRAW_PAIRS = 200
-_TEMPERING = 4.0  # Laplace's evidence is rough, so members are weighted by its fourth root.
+_TEMPERING = 10.0  # Laplace's evidence is rough, so members are weighted by its tenth root.
 
 
-def fit_representation(representation: Any, inversion: Inversion, settings: Settings) -> Posterior:
+def fit_representation(representation: Any, problem: Problem, settings: Settings) -> Posterior:
     """Fit each member with `settings.optimizer`, and average them."""
     optimizer = GaussNewton() if settings.optimizer is None else settings.optimizer
     _check(representation, optimizer, settings)
     members = range(settings.members or _MEMBERS[type(optimizer)])
-    data = inversion.on_grid()
     deviations = int(np.clip(4096 // len(members), 8, 48))
-    grid = Grid.of(data, inversion.survey)
-    task = Task(representation, data, grid, settings.seed, deviations)
+    training, table = Training.of(representation, problem, settings.seed, deviations), problem.table
     run = partial(run_members, threads=settings.threads, executor=settings.executor)
     if isinstance(optimizer, GaussNewton):
-        least_chi2 = inversion.survey.chi2 - data.leftover
-        fits = run(partial(fit_by_gauss_newton, task, optimizer, least_chi2), members)
+        least_chi2 = problem.lines.chi2 - table.leftover
+        fits = run(partial(fit_by_gauss_newton, training, optimizer, least_chi2), members)
     elif settings.device == "cpu":
-        fits = run(partial(fit_by_adam, Training.of(task, optimizer, inversion)), members)
+        fits = run(
+            partial(fit_by_adam, AdamTraining.rescaled(training, optimizer, problem)), members
+        )
     else:
         from adsdl.spectral.models.networks.adam_cuda import fit_on_gpu
 
-        fits = fit_on_gpu(Training.of(task, optimizer, inversion), members, settings.threads)
-    return _pooled(task, fits)
+        fits = fit_on_gpu(
+            AdamTraining.rescaled(training, optimizer, problem), members, settings.threads
+        )
+    return Posterior.of_values(problem.on_grid, *_pooled(training, fits, table.leftover))
 
 
 def _check(representation: Any, optimizer: Any, settings: Settings) -> None:
@@ -65,12 +69,15 @@ def _check(representation: Any, optimizer: Any, settings: Settings) -> None:
     as_device(settings.device, settings.executor)
 
 
-def _pooled(task: Task, fits: Sequence[MemberFit]) -> Posterior:
-    data, name = task.data, task.name
+def _pooled(
+    training: Training, fits: Sequence[MemberFit], leftover: float
+) -> tuple[Array, tuple[Member, ...], tuple[str, ...]]:
+    """The mean f and its draws, the members, and notes."""
+    name = training.name
     values = np.array([fit.values for fit in fits])
     costs = np.array([fit.cost for fit in fits])
     with np.errstate(all="ignore"):
-        chi2 = np.sum((values @ data.matrix.T - data.target) ** 2, axis=1) + data.leftover
+        chi2 = np.sum((values @ training.matrix.T - training.target) ** 2, axis=1) + leftover
     good = np.isfinite(chi2 + costs) & [np.isfinite(fit.deviations).all() for fit in fits]
     if not good.any():
         raise RuntimeError(
@@ -84,10 +91,12 @@ def _pooled(task: Task, fits: Sequence[MemberFit]) -> Posterior:
     mean = weights[good] @ values[good]
 
     # A random mixture of a member's few deviations is one more draw from its Gaussian.
-    rng, draws = member_stream(task.seed), []
+    rng, draws = member_stream(training.seed), []
     for fit, count in zip(fits, rng.multinomial(_DRAW_PAIRS, weights), strict=True):
         if count:
-            mixing = rng.standard_normal((count, task.deviations)) / np.sqrt(task.deviations)
+            mixing = rng.standard_normal((count, training.deviations)) / np.sqrt(
+                training.deviations
+            )
             spread = mixing @ fit.deviations
             draws += [fit.values + spread, fit.values - spread]
     members = tuple(
@@ -100,6 +109,5 @@ def _pooled(task: Task, fits: Sequence[MemberFit]) -> Posterior:
         )
         for fit, weight, miss, is_good in zip(fits, weights, chi2, good, strict=True)
     )
-    return Posterior(
-        data.envelope * mean, data.envelope * np.vstack(draws), data.matrix @ mean, members
-    )
+    note = f"{np.sum(~good)} of {len(fits)} members met a NaN and were left out."
+    return np.vstack([mean, *draws]), members, () if good.all() else (note,)

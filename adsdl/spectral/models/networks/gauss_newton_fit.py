@@ -1,6 +1,5 @@
 """Fits one member by Gauss-Newton."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES, Minimum, minimise
 from adsdl.engine.jit import compiled_copy
 from adsdl.spectral.models.networks.laplace import deviations
-from adsdl.spectral.models.networks.member_fit import MemberFit, Task
 from adsdl.spectral.models.networks.models import Network, is_built_in
 from adsdl.spectral.models.networks.optimizers import GaussNewton
 from adsdl.spectral.models.networks.own_representation import Outputs, OwnProblem
-from adsdl.spectral.models.networks.priors import network_problem, with_defaults, with_weight_prior
+from adsdl.spectral.models.networks.priors import network_problem, with_defaults
 from adsdl.spectral.models.networks.problems import PointProblem, VectorProblem
+from adsdl.spectral.models.networks.training import MemberFit, Training
 
 # `minimise`, compiled for each problem, so that members run on threads.
 COMPILED = {
@@ -26,30 +25,30 @@ _WIDENINGS = 4.0 ** np.arange(6)
 
 
 def fit_by_gauss_newton(
-    task: Task, optimizer: GaussNewton, least_chi2: float, member: int
+    training: Training, optimizer: GaussNewton, least_chi2: float, member: int
 ) -> MemberFit:
     """Minimise χ² + prior. No positive spectrum gets below `least_chi2` on the rows."""
-    rng = member_stream(task.seed, member)
-    task = replace(task, data=with_weight_prior(task.data))
-    if is_built_in(task.representation):
+    rng = member_stream(training.seed, member)
+    training = training.with_weight_prior()
+    if is_built_in(training.representation):
         problem, parameters, minimum = _fit_network(
-            task.representation, task, optimizer, least_chi2, member
+            training.representation, training, optimizer, least_chi2, member
         )
     else:
-        outputs = Outputs(task.representation, task.grid, task.grid.envelope)
-        problem = OwnProblem(outputs, task.data, outputs.start(rng))
+        outputs = Outputs(training.representation, training.grid, training.grid.envelope)
+        problem = OwnProblem(outputs, training, outputs.start(rng))
         parameters = np.zeros_like(problem.centre)
         limits = optimizer.max_steps, optimizer.tolerance
         minimum = minimise(problem, parameters, len(problem.target), *limits, True)
     if minimum.status == NOT_FINITE:
-        return MemberFit.failed(task, minimum.steps)
+        return MemberFit.failed(training, minimum.steps)
     values = problem.values.copy()
-    spread = deviations(problem, parameters, task.deviations, rng)
+    spread = deviations(problem, parameters, training.deviations, rng)
     return MemberFit(values, spread, _cost(minimum), minimum.steps, STATUS_NAMES[minimum.status])
 
 
 def _fit_network(
-    network: Network, task: Task, optimizer: GaussNewton, least_chi2: float, member: int
+    network: Network, training: Training, optimizer: GaussNewton, least_chi2: float, member: int
 ) -> tuple[Any, Array, Minimum]:
     """Widen the prior while the fit strains against it and the evidence rises.
 
@@ -59,8 +58,8 @@ def _fit_network(
     fits: list[tuple[Any, Array, Minimum]] = []
     for widening in _WIDENINGS:
         checkpoint()
-        rng = member_stream(task.seed, member, 0)
-        problem = network_problem(network, task.data, task.grid.position, member, widening, rng)
+        rng = member_stream(training.seed, member, 0)
+        problem = network_problem(network, training, member, widening, rng)
         parameters = np.zeros_like(problem.centre)
         limits = optimizer.max_steps, optimizer.tolerance
         minimum = COMPILED[type(problem)](problem, parameters, len(problem.target), *limits, True)

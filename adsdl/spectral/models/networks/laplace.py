@@ -1,7 +1,6 @@
 """How far a fit's output f can move, for noise and prior together: Laplace's approximation.
 
-For a prior draw ξ and unit noise ε, δθ = ξ − Jᵀ (J Jᵀ + I)⁻¹ (J ξ + ε) is a draw from the
-linearised posterior. The change in f along it comes from central differences.
+No Jacobian is stored, so changes along a direction come from central differences.
 """
 
 from typing import Any
@@ -9,67 +8,56 @@ from typing import Any
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.cholesky import factorise, solve
+from adsdl.engine.draws import conditioned
 from adsdl.engine.ensemble import checkpoint
 from adsdl.engine.gauss_newton import evaluate, linearise, move
-from adsdl.engine.jit import kernel, portable
+from adsdl.engine.jit import compiled_copy, kernel, portable
 
 _STEP = 1e-6
 _BATCH = 1_000_000  # random numbers held at a time
 
 
 def deviations(problem: Any, parameters: Array, count: int, rng: np.random.Generator) -> Array:
-    """`count` draws of δf, for a `Problem` that keeps its `target` and its last f, `values`."""
-    fill = _fill_compiled if isinstance(problem, tuple) else _fill
-    found = np.zeros((count, len(problem.values)))
-    batch = max(1, _BATCH // len(parameters))
-    for start in range(0, count, batch):
+    """`count` draws of δf, for a `Problem` that keeps its `matrix` and its last f, `values`."""
+    products, rows = _compiled if isinstance(problem, tuple) else _products, len(problem.target)
+    gram, found = np.empty((rows, rows)), []
+
+    def along(changes: Array) -> Array:
+        of_values = np.empty((len(changes), len(problem.values)))
+        products(problem, parameters, gram, np.empty((0, rows)), changes, of_values)
+        return of_values
+
+    def pull(duals: Array) -> Array:
+        changes = np.empty((len(duals), len(parameters)))
+        products(problem, parameters, gram, duals, changes, np.empty((0, 0)))
+        return changes
+
+    for draws in np.array_split(range(count), min(count, count * len(parameters) // _BATCH + 1)):
         checkpoint()
-        part = found[start : start + batch]
-        prior = rng.standard_normal((len(part), len(parameters)))
-        fill(
-            problem, parameters, prior, rng.standard_normal((len(part), len(problem.target))), part
-        )
-    return found
+        prior = rng.standard_normal((len(draws), len(parameters)))
+        found.append(along(conditioned(prior, along(prior) @ problem.matrix.T, gram, pull, rng)))
+    return np.vstack(found)
 
 
 @portable
-def _fill(problem: Any, parameters: Array, prior: Array, noise: Array, found: Array) -> None:
-    rows = problem.target.size
-    gram, factor = np.empty((rows, rows)), np.empty((rows, rows))
-    seen, pull = np.empty(rows), np.empty(parameters.size)
-    evaluate(problem, parameters, seen)
-    linearise(problem, parameters, gram, seen)
-    factorise(gram, 1.0, 1.0, factor)
-    for draw in range(len(found)):
-        change, dual = prior[draw], noise[draw]
-        _derivative_along(problem, parameters, change, found[draw], seen)
-        for i in range(rows):
-            dual[i] += seen[i]
-        solve(factor, dual)
-        move(problem, parameters, 1.0, dual, pull)  # Jᵀa
-        _combine(1.0, change, -1.0, pull, change)
-        _derivative_along(problem, parameters, change, found[draw], seen)
-
-
-@kernel
-def _fill_compiled(
-    problem: Any, parameters: Array, prior: Array, noise: Array, found: Array
+def _products(
+    problem: Any, parameters: Array, gram: Array, duals: Array, changes: Array, of_values: Array
 ) -> None:
-    _fill(problem, parameters, prior, noise, found)
+    """Fill `gram` with J Jᵀ, `changes` with Jᵀa for any `duals`, and any `of_values` with δf."""
+    moved, residuals = np.empty(parameters.size), np.empty(len(gram))
+    evaluate(problem, parameters, residuals)
+    linearise(problem, parameters, gram, residuals)
+    for draw in range(len(duals)):
+        move(problem, parameters, 1.0, duals[draw], changes[draw])
+    for draw in range(len(of_values)):
+        for step in (-_STEP, _STEP):
+            _combine(1.0, parameters, step, changes[draw], moved)
+            evaluate(problem, moved, residuals)
+            before = of_values[draw] if step > 0 else problem.values
+            _combine(1.0 * (step > 0), before, 0.5 / step, problem.values, of_values[draw])
 
 
-@portable
-def _derivative_along(
-    problem: Any, parameters: Array, change: Array, of_values: Array, of_residuals: Array
-) -> None:
-    moved, residuals = np.empty(parameters.size), np.empty(of_residuals.size)
-    for side in range(2):
-        step = _STEP if side else -_STEP
-        _combine(1.0, parameters, step, change, moved)
-        evaluate(problem, moved, residuals)
-        _combine(float(side), of_values, 0.5 / step, problem.values, of_values)
-        _combine(float(side), of_residuals, 0.5 / step, residuals, of_residuals)
+_compiled = compiled_copy(_products, "laplace_products")
 
 
 @kernel

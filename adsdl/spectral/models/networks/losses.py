@@ -10,7 +10,7 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.jit import inlined, scalar
-from adsdl.spectral.problem.problem import GridProblem, Inversion
+from adsdl.spectral.problem.problem import Problem
 
 DATA_SIZE = 0.2  # the authors' largest datum; their penalties are tuned to it
 LARGEST_OMEGA = 20.0  # the end of their grid, and so the largest ρ that an output of 1 gives
@@ -29,31 +29,29 @@ class Loss(NamedTuple):
     misses: Array
 
 
-def output_gain(inversion: Inversion, problem: GridProblem) -> float:
-    """The factor on `problem.envelope` by which an output of 1 overshoots as the authors' does."""
-    equations = inversion.equations
-    whitened = inversion.table.basis[: equations.points] @ problem.matrix.sum(axis=1)
-    flat = equations.whitening.undo(whitened)
-    return float(_OVERSHOOT * np.abs(equations.values).max() / np.abs(flat).max())
+def output_gain(problem: Problem, matrix: Array) -> float:
+    """The factor on f by which an output of 1 overshoots the data as the authors' does."""
+    equations = problem.equations
+    flat = equations.whitening.undo(problem.table.basis[: equations.points] @ matrix.sum(axis=1))
+    return float(_OVERSHOOT * np.abs(equations.numbers.values).max() / np.abs(flat).max())
 
 
-def rescaled_loss(name: str, inversion: Inversion, problem: GridProblem, gain: float) -> Loss:
-    """The loss called `name`, for outputs f that stand for ρ = gain × problem.envelope × f."""
-    equations, basis = inversion.equations, inversion.table.basis
-    points = equations.points
-    matrix, mixing, data = gain * problem.matrix, np.eye(len(problem.target)), problem.target
+def rescaled_loss(name: str, problem: Problem, matrix: Array, envelope: Array) -> Loss:
+    """The loss called `name`, for outputs f with ∫ k ρ dω = matrix × f and ρ ∝ envelope × f."""
+    equations, basis, data = problem.equations, problem.table.basis, problem.table.target
+    points, values, mixing = equations.points, equations.numbers.values, np.eye(len(data))
     if name != "chi2":
-        scale = DATA_SIZE / np.abs(equations.values).max()
-        plain = np.column_stack([equations.whitening.undo(row) for row in basis[:points].T])
+        scale = DATA_SIZE / np.abs(values).max()
         # Without errors to go by, a known moment counts as much as all the data together.
         moments = equations.target[points:]
-        weights = scale * np.linalg.norm(equations.values) / np.maximum(np.abs(moments), 1e3)
+        weights = np.linalg.norm(scale * values) / np.maximum(np.abs(moments), 1e3)
+        plain = equations.whitening.undo(basis[:points])
         mixing = np.vstack([scale * plain, weights[:, None] * basis[points:]])
-        data = np.append(scale * equations.values, weights * moments)
+        data = np.append(scale * values, weights * moments)
     if name == "squares":  # Only the part of the data that the rows can reach matters.
         reachable, triangle = np.linalg.qr(mixing)
         matrix, mixing, data = triangle @ matrix, np.eye(len(triangle)), reachable.T @ data
-    if name == "relative" and (equations.is_complex or (equations.values <= 0).any()):
+    if name == "relative" and (equations.numbers.is_imaginary.any() or (values <= 0).any()):
         raise ValueError(
             "loss='relative' divides by the correlator, whose values must all be real and of one "
             "sign; use loss='squares' or loss='chi2'."
@@ -63,7 +61,7 @@ def rescaled_loss(name: str, inversion: Inversion, problem: GridProblem, gain: f
         np.ascontiguousarray(mixing),
         data,
         points if name == "relative" else 0,
-        LARGEST_OMEGA * problem.envelope / problem.envelope.max(),
+        LARGEST_OMEGA * envelope / envelope.max(),
         np.empty(len(matrix)),
         np.empty(len(data)),
     )

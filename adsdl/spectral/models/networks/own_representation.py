@@ -9,7 +9,7 @@ from adsdl.engine.arrays import Array, as_array, as_count, first_entry
 from adsdl.engine.ensemble import checkpoint
 from adsdl.engine.gauss_newton import LeastSquares
 from adsdl.spectral.models.networks.representation import Grid, Representation
-from adsdl.spectral.problem.problem import GridProblem
+from adsdl.spectral.models.networks.training import Training
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,10 @@ class Outputs:
 class OwnProblem(LeastSquares):
     """χ² + |θ|², for the parameters `centre` + θ. Each row of the Jacobian is one `backward`."""
 
-    def __init__(self, outputs: Outputs, data: GridProblem, centre: Array) -> None:
+    def __init__(self, outputs: Outputs, training: Training, centre: Array) -> None:
         super().__init__(self._residuals, self._jacobian)
         self.outputs, self.centre = outputs, centre
-        self.matrix, self.target = data.matrix, data.target
+        self.matrix, self.target = training.matrix, training.target
         self.values = outputs.forward(centre)
 
     def _residuals(self, parameters: Array) -> Array:

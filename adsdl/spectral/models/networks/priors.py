@@ -16,11 +16,11 @@ from adsdl.engine.dense import Dense
 from adsdl.spectral.models.networks.models import P2P, List, Network
 from adsdl.spectral.models.networks.problems import PointProblem, VectorProblem
 from adsdl.spectral.models.networks.smooth_prior import EXTRA_INPUTS, smooth_prior
-from adsdl.spectral.problem.grid import trapezoid_weights
-from adsdl.spectral.problem.problem import GridProblem
+from adsdl.spectral.models.networks.training import Training
 
 # Members take these in turn: the correlation length, in `Grid.position`, and the size of z.
-_SMOOTH_PRIORS = ((0.8, 12.0), (0.15, 1.5), (0.4, 4.0), (0.1, 1.2), (0.25, 2.5), (0.1, 2.0))
+# With mostly short lengths a single bump splits in two, and the tuning suite's error is 7% larger.
+_SMOOTH_PRIORS = ((0.8, 12.0), (0.1, 1.2), (2.0, 40.0), (2.0, 15.0), (0.4, 4.0), (0.8, 4.0))
 # For NN-P2P: the width of the first layer's weights, and the size of z.
 _POINTWISE_PRIORS = ((8.0, 8.0), (16.0, 4.0), (32.0, 2.0), (8.0, 16.0))
 _POINTWISE_WIDTH, _POINTWISE_DEPTH = 16, 3
@@ -34,44 +34,34 @@ def with_defaults(network: Network) -> Network:
     return replace(network, **left_open)  # type: ignore[type-var]
 
 
-def with_weight_prior(data: GridProblem) -> GridProblem:
-    """`data` with one more row, which says that ∫ρ dω is that of f = 1, give or take as much.
-
-    Without it a smooth ln ρ may rise without bound at frequencies that the data cannot see.
-    """
-    shares = trapezoid_weights(data.omega) * data.envelope
-    matrix = np.vstack([data.matrix, shares / shares.sum()])
-    return replace(data, matrix=matrix, target=np.append(data.target, 1.0))
-
-
 def network_problem(
     network: Network,
-    data: GridProblem,
-    position: Array,
+    training: Training,
     member: int,
     widening: float,
     rng: np.random.Generator,
 ) -> VectorProblem | PointProblem:
     """One member's problem, in which θ = 0 gives f = 1. `widening` makes its prior wider."""
+    position = training.grid.position
     shift = np.full(len(position), 0.0 if network.output_kind == EXP else _SOFTPLUS_OF_ONE)
     if not isinstance(network, P2P):
         length, size = _in_turn(_SMOOTH_PRIORS, member, rng)
-        return _vector_problem(network, data, position, length, widening * size, shift, rng)
+        return _vector_problem(network, training, length, widening * size, shift, rng)
     first, size = _in_turn(_POINTWISE_PRIORS, member, rng)
     layers = network.layers(position, len(position))
     first, size = first * widening**0.5, size * widening**0.5
     return PointProblem(
-        **_shared_fields(network, data, layers, first, size, rng),
+        **_shared_fields(network, training, layers, first, size, rng),
         shift=shift,
-        jacobian=np.empty((len(data.target), layers.weight_starts[-1])),
+        jacobian=np.empty((len(training.target), layers.weight_starts[-1])),
         weighted=np.empty((layers.sizes.max(), len(position))),
     )
 
 
-def problem_around(values: Array, data: GridProblem, position: Array) -> VectorProblem:
+def problem_around(values: Array, training: Training) -> VectorProblem:
     """A List whose smooth prior is centred on `values`, to give errors to a fit by Adam."""
     shift, unused = np.log(np.maximum(values, 1e-300)), np.random.default_rng(0)
-    return _vector_problem(List("exp"), data, position, *_SMOOTH_PRIORS[0], shift, unused)
+    return _vector_problem(List("exp"), training, *_SMOOTH_PRIORS[0], shift, unused)
 
 
 def _in_turn(
@@ -84,26 +74,26 @@ def _in_turn(
 
 def _vector_problem(
     network: Network,
-    data: GridProblem,
-    position: Array,
+    training: Training,
     length: float,
     size: float,
     shift: Array,
     rng: np.random.Generator,
 ) -> VectorProblem:
+    position = training.grid.position
     layers = network.layers(position, len(position) + EXTRA_INPUTS)
     return VectorProblem(
-        **_shared_fields(network, data, layers, 1.0, size, rng),
+        **_shared_fields(network, training, layers, 1.0, size, rng),
         prior=smooth_prior(position, length),
         shift=shift,
-        row_deltas=np.empty((len(data.target), len(layers.units))),
+        row_deltas=np.empty((len(training.target), len(layers.units))),
         directions=np.empty_like(layers.units),
     )
 
 
 def _shared_fields(
     network: Network,
-    data: GridProblem,
+    training: Training,
     layers: Dense,
     first: float,
     last: float,
@@ -117,12 +107,12 @@ def _shared_fields(
     centre = np.zeros(layers.weight_starts[-1])
     centre[: len(hidden)] = hidden * rng.standard_normal(len(hidden))
     return {
-        "matrix": data.matrix,
-        "target": data.target,
+        "matrix": training.matrix,
+        "target": training.target,
         "network": layers,
         "output": network.output_kind,
         "centre": centre,
         "widths": widths,
         "weights": np.empty_like(centre),
-        "values": np.empty(len(data.omega)),
+        "values": np.empty(len(training.grid.omega)),
     }

@@ -6,8 +6,7 @@ from typing import Protocol, Self, runtime_checkable
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.spectral.problem.line_fit import Survey
-from adsdl.spectral.problem.problem import GridProblem
+from adsdl.spectral.problem.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,7 @@ class Grid:
     Attributes
     ----------
     omega
-        The frequencies, in the user's units.
+        The frequencies, in the user's units. Under a bosonic kernel they leave out ω = 0.
     position
         The same points on a scale from −1 to 1, stretched where the spectrum has its weight.
     envelope
@@ -30,15 +29,15 @@ class Grid:
     envelope: Array
 
     @classmethod
-    def of(cls, problem: GridProblem, survey: Survey) -> Self:
-        """The grid of a problem, stretched by where the survey found weight."""
-        omega, envelope = problem.omega.copy(), problem.envelope.copy()
-        if envelope[0] == 0:  # An odd spectrum is fitted as ρ/ω, so step just off ω = 0.
-            omega[0], envelope[0] = 1e-9 * omega[1], 1e-9 * envelope[1]
+    def of(cls, problem: Problem) -> Self:
+        """For the grid and envelope of `problem.on_grid`, stretched by where its lines are."""
+        omega, envelope, _ = problem.on_grid
+        lines, equations, omega = problem.lines, problem.equations, omega[-len(envelope) :]
         origin = np.clip(0, omega[0], omega[-1])
-        reach = survey.weights @ np.abs(survey.positions - origin) / survey.total
+        reach = lines.weights @ np.abs(lines.positions - origin) / lines.total
         stretched = np.arcsinh((omega - origin) / max(reach, 1e-4 * np.ptp(omega)))
-        return cls(omega, np.interp(stretched, stretched[[0, -1]], [-1, 1]), envelope)
+        position = np.interp(stretched, stretched[[0, -1]], [-1, 1])
+        return cls(omega * equations.frequency, position, envelope * equations.density)
 
 
 @runtime_checkable

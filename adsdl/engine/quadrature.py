@@ -1,0 +1,26 @@
+"""Functions that are straight lines between the points of a grid."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from adsdl.engine.arrays import Array
+
+
+def trapezoid_weights(grid: Array) -> Array:
+    """w such that w @ f is `np.trapezoid(f, grid)`."""
+    return np.convolve(np.diff(grid), [0.5, 0.5])
+
+
+def hats(grid: Array, points: Array) -> csr_array:
+    """H such that H @ f is `np.interp(points, grid, f)`, and m @ H shares masses among the grid."""
+    cell = np.clip(np.searchsorted(grid, points) - 1, 0, len(grid) - 2)
+    upper = np.clip((points - grid[cell]) / np.diff(grid)[cell], 0, 1)
+    entries = np.column_stack([1 - upper, upper]).ravel()
+    columns, starts = (cell[:, None] + [0, 1]).ravel(), np.arange(0, len(entries) + 1, 2)
+    return csr_array((entries, columns, starts), shape=(len(points), len(grid)))
+
+
+def subdivided(grid: Array, pieces: Array) -> Array:
+    """`grid` with each cell cut into this many equal `pieces`."""
+    ends = np.append(0, np.cumsum(pieces))
+    return np.interp(np.arange(ends[-1] + 1), ends, grid)
