@@ -27,6 +27,10 @@ _PAIR = re.compile(r"\( *([-+.\d][-+.\deEdD]*) *, *([-+]?)([.\d][-+.\deEdD]*) *\
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD]|(?=[-+]\d{3}$))")
 _DECIMAL_COMMA = re.compile(r"[-+−]?\d*,\d+(?:[eEdD][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+# Numbers that are not read, as "1 318,2" or "0.775(1)". A column of them must not pass for text.
+_DRESSED_NUMBER = re.compile(
+    r"[-+−]?(?:\d{1,3}(?:[\s'’.,]\d{3})+(?:[.,]\d+)?|[\d.,]+ ?\([\d.,]+\)(?:[eE][-+]?\d+)?)"
+)
 _UNIT_GAP = re.compile(r"\s+(?=[(\[])")  # "mass [GeV]" is one name
 _MISSING = {"", "-", "--", "—", "–", "na", "n/a"}
 
@@ -145,8 +149,8 @@ def _columns(rows: list[_Line], ragged: bool) -> tuple[list[int], list[int], int
         cells = [
             (line.cells[column], line.values[column]) for line in rows if column < len(line.cells)
         ]
-        words = sum(value is None for _, value in cells)
-        numbers = sum(value is not None and cell.lower() not in _MISSING for cell, value in cells)
+        words = sum(value is None and not _DRESSED_NUMBER.fullmatch(cell) for cell, value in cells)
+        numbers = sum(cell.lower() not in _MISSING for cell, _ in cells) - words
         if words > numbers:
             text.append(column)
         elif numbers:
@@ -159,6 +163,8 @@ def _check_row(path: str, line: _Line, text_columns: list[int], width: int, ragg
         if value is None and column not in text_columns:
             cell = line.cells[column][:40]
             cause = f"{cell!r} is not a number; mend it, or start the line with #."
+            if _DRESSED_NUMBER.fullmatch(cell):
+                cause = f"write {cell!r} with no grouping, and any error in a column of its own."
             raise _error(path, cause, line.number)
     if len(line.cells) != width and not ragged:
         cause = f"this row has {len(line.cells)} column(s), and most have {width}."

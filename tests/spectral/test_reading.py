@@ -148,6 +148,8 @@ def test_options(read, tmp_path):
         ("#VALUE!,1,1\n" + CLEAN.replace(" ", ","), "line 1: column 1 holds nan"),
         (CLEAN + "the end\n", "line 4"),
         ("1\t1,465\t25\n2\t1,720\t20\n", "line 1: the comma"),
+        ("1;4 340,5;2,1\n2;2 124,5;1,1\n3;1 162,5;0,5\n", "line 1: .*no grouping"),
+        ("1 0.434(2) 0.71\n2 0.212(1) 0.60\n", "line 1: .*column of its own"),
         ("1 2 3 4\n2 3 4 5\n", "several ways"),
         ("tau G variance\n" + CLEAN, "standard error"),
         ("tau/beta G err\n" + CLEAN, "x_scale"),
