@@ -48,6 +48,25 @@ def test_example(script, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_path_that_a_page_names_exists(page):
+    """A path may start at the root, in the package, or in a folder that the page names."""
+    text = re.sub(r"https?://\S+|\]\([^)]*\)", " ", page.read_text(encoding="utf-8"))
+    sources = re.findall(r"(?<![\w./*-])[\w/*-]+\.pyi?\b", text)
+    folders = re.findall(r"(?<=`)\w[\w/]*/(?=`)", text)
+    rooted = re.findall(r"(?<![\w./-])(?:adsdl|bench|docs|examples|tests)/[\w/*.-]*[\w*]", text)
+    named = {*sources, *folders, *rooted}
+    starts = [ROOT, ROOT / "adsdl"]
+    starts += [
+        path if path.is_dir() else path.parent
+        for name in named
+        for start in starts
+        if (path := start / name).exists()
+    ]
+    patterns = {name: name.replace("_N_", "_[0-9]_") for name in named}
+    assert [name for name in named if not any(any(s.glob(patterns[name])) for s in starts)] == []
+
+
 def test_the_reference_lists_every_public_name():
     text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     assert [name for name in dir(adsdl) if f"`{name}" not in text] == []
