@@ -149,17 +149,24 @@ KERNELS = (
 @dataclass(frozen=True)
 class Case:
     family: str
-    features: int
     noise: float
     correlated: bool
     data: adsdl.Correlator
     kernel: kernels.Kernel
     omega: np.ndarray
     truth: np.ndarray
+    scored_share: float = 1.0  # of the grid, from its low end
+    classes: tuple[str, ...] = ()  # those of the atlas that hold the same physics
+
+    @property
+    def scored(self):
+        """Where on `omega` errors and bands count."""
+        return np.linspace(0, 1, len(self.omega)) <= self.scored_share
 
     def error(self, rho):
         """The relative L2 error."""
-        return float(np.linalg.norm(rho - self.truth) / np.linalg.norm(self.truth))
+        misfit, truth = (rho - self.truth)[self.scored], self.truth[self.scored]
+        return float(np.linalg.norm(misfit) / np.linalg.norm(truth))
 
 
 def suite(name, repeats):
@@ -206,15 +213,25 @@ def make_case(rng, family, kernel_name, features, families):
         rho += weight * part / (part[: len(fine)].sum() * (fine[1] - fine[0]))
 
     exact = kernel(x[:, None], fine) @ rho[: len(fine)] * (fine[1] - fine[0])
+    noise, correlated, data = measure(rng, x, exact, True if kernel_name == "Laplace" else None)
+    return Case(family.__name__, noise, correlated, data, kernel, omega, rho[len(fine) :])
+
+
+def measure(rng, x, exact, relative=None):
+    """A random noise level, whether the noise is correlated, and the noisy data.
+
+    Errors are `relative` to each value, or else to the largest. None leaves that to chance.
+    """
     noise, correlated = 10.0 ** rng.choice([-3, -4, -5]), bool(rng.random() < 0.4)
-    relative = kernel_name == "Laplace" or rng.random() < 0.5
+    if relative is None:
+        relative = rng.random() < 0.5
     errors = noise * (np.abs(exact) if relative else np.full(len(x), np.abs(exact).max()))
     distance = np.abs(np.subtract.outer(np.arange(len(x)), np.arange(len(x))))
     covariance = np.outer(errors, errors) * (rng.uniform(0.5, 0.9) * correlated) ** distance
     real, imaginary = (np.linalg.cholesky(covariance) @ rng.normal(size=(len(x), 2))).T
     values = exact + real + (1j * imaginary if np.iscomplexobj(exact) else 0)
     data = adsdl.Correlator(x, values, *((None, covariance) if correlated else (errors, None)))
-    return Case(family.__name__, features, noise, correlated, data, kernel, omega, rho[len(fine) :])
+    return noise, correlated, data
 
 
 def _kernel_and_points(rng, name, top):
