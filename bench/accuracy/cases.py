@@ -119,6 +119,7 @@ def smooth_onset(u, rng):
 
 
 CLASSIC = (gaussian, lorentzian, semicircle)  # in every suite, and each is a unit of the model
+SEEN = (*CLASSIC, squared_lorentzian)  # The last is a Student unit.
 CONTINUA = (fermi_step, pair_continuum, smooth_onset)
 _TUNING = (lognormal, sech_squared, triangle, split_gaussian, fermi_step)
 _CHECKING = (voigt, gumbel, skew_normal, raised_cosine, square_lattice, fano, pair_continuum)

@@ -13,7 +13,6 @@ from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.data.correlator import real_parts
 from tests.spectral.problems import whitening_of
 
-RULES = ("chi2kink", "classic", "bryan")
 _SECONDS = 15  # Bryan's method can loop for ever
 
 
