@@ -21,9 +21,9 @@ from adsdl.loading import load as load
 from adsdl.spectral import kernels as kernels
 from adsdl.spectral.data.correlator import Correlator as Correlator
 from adsdl.spectral.data.reading import read_correlator as read_correlator
-from adsdl.spectral.models.auto.models import Auto as Auto
-from adsdl.spectral.models.auto.models import Peaks as Peaks
 from adsdl.spectral.models.maxent import MaxEnt as MaxEnt
+from adsdl.spectral.models.mixture.models import Auto as Auto
+from adsdl.spectral.models.mixture.models import Peaks as Peaks
 from adsdl.spectral.models.networks.models import NN as NN
 from adsdl.spectral.models.networks.models import P2P as P2P
 from adsdl.spectral.models.networks.models import List as List

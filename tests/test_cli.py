@@ -7,7 +7,7 @@ import pytest
 
 import adsdl
 from adsdl.cli import main
-from tests.spectral.problems import mock
+from tests.spectral.problems import mock, two_bumps
 
 FERMION = ["--kernel", "fermion-time", "--beta"]
 LATTICE = ["--kernel", "laplace", "--period", "64", "--range", "5", "59"]
@@ -34,6 +34,13 @@ def test_reconstruct_writes_every_output(folder, capsys):
     peaks = json.loads((folder / "r.json").read_text())["peaks"]
     np.testing.assert_allclose([peak["position"] for peak in peaks], [-1.2, 1.5], atol=0.05)
     assert (folder / "f.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_example_comes_from_a_file(folder, capsys):
+    omega = np.linspace(-5, 5, 201)
+    np.savetxt("near.csv", np.c_[omega, two_bumps(1.03 * omega)], delimiter=",", header="omega,rho")
+    assert main(["reconstruct", "G.dat", *FERMION, "10", "--example", "near.csv"]) == 0
+    assert "% example 0" in capsys.readouterr().out
 
 
 def test_geometry_from_a_name_and_from_a_file(folder):

@@ -54,6 +54,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--optimizer", default="gauss-newton", help="gauss-newton (default) or adam")
     add("--norm", type=float, help="a known total weight")
     add("--omega-min", type=float, help="a frequency below which ρ is zero")
+    add(
+        "--example",
+        action="append",
+        metavar="FILE",
+        help="ω and ρ of a similar spectrum, in columns",
+    )
     add("--threads", type=int, help="default: one a core")
     add("--unit", default="", help="of ω, for the figure's axis")
     add_outputs(parser)
@@ -62,7 +68,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     import numpy as np
 
-    check_outputs(options, [options.file, options.covariance])
+    check_outputs(options, [options.file, options.covariance, *(options.example or [])])
     name, setting = KERNELS[options.kernel]
     for other in {"beta", "period"} - {setting}:
         if getattr(options, other) is not None:
@@ -96,4 +102,7 @@ def run(options: argparse.Namespace) -> None:
             raise ValueError(f"--omega needs 3 to {MAX_GRID_POINTS} points, not {points:g}.")
         omega = np.linspace(low, high, int(points))
     settings = chosen("model", "seed", "optimizer", "norm", "omega_min", "threads")
+    if options.example:
+        spectra = [adsdl.read_correlator(path) for path in options.example]
+        settings["examples"] = [(spectrum.x, spectrum.values) for spectrum in spectra]
     report(adsdl.reconstruct(data, kernel, omega, **settings), options, unit=options.unit)

@@ -27,7 +27,6 @@ _CORRECTIONS = 3  # second-order corrections tried before a step is damped more
 _MAX_DAMPING = 1e16
 _STEPS_A_LEVEL = 4  # steps before the noise level falls, if they do not converge sooner
 _PATIENCE = 15  # steps, at the present gain, within which a fit must reach its ceiling
-_COOLING = 0.1  # factor on s² from one level to the next
 
 
 class Problem(Protocol):
@@ -77,11 +76,13 @@ def minimise(
     tolerance: float,
     anneal: bool,
     ceiling: float = math.inf,
+    cooling: float = 0.1,
 ) -> Minimum:
     """Move `parameters`, in place, until a step gains less than `tolerance` in χ² + prior.
 
     The problem has `rows` residuals, and is left evaluated and linearised at the result. The fit
     gives up once χ² + prior + ln det, which only grows as s falls, cannot end below `ceiling`.
+    `cooling` is the factor on s² from one level to the next.
     """
     residuals, trial_residuals = np.empty(rows), np.empty(rows)
     drift, dual, first_dual = np.empty(rows), np.empty(rows), np.empty(rows)
@@ -142,7 +143,7 @@ def minimise(
         if variance == 1.0 and settled:
             status = CONVERGED
         elif variance > 1.0 and (gain < 0.1 * rows or steps_at_level >= _STEPS_A_LEVEL):
-            variance, steps_at_level = max(1.0, variance * _COOLING), 0
+            variance, steps_at_level = max(1.0, variance * cooling), 0
 
     return Minimum(chi2, prior_cost, factorise(gram, 1.0, 1.0, factor), steps, status)
 

@@ -66,11 +66,6 @@ def portable(function: Function) -> Function:
     return cast(Function, register_jitable(**_ORDERED_OPTIONS)(function))
 
 
-def unfused(function: Function) -> Function:
-    """Like `portable`, for formulas such as ab + cd, which can be fused in more than one way."""
-    return cast(Function, register_jitable(**_LOOP_OPTIONS | {"fastmath": False})(function))
-
-
 def compiled_copy(function: Function, name: str) -> Function:
     """A generic function compiled for one use, with cache files of its own.
 

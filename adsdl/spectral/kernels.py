@@ -28,6 +28,9 @@ class Kernel:
     def __call__(self, x: ArrayLike, omega: ArrayLike) -> NDArray[Any]:
         return self.formula(np.asarray(x, dtype=float), np.asarray(omega, dtype=float))
 
+    def __repr__(self) -> str:
+        return f"the kernel {type(self).__name__}"
+
     def formula(self, x: Array, omega: Array) -> NDArray[Any]:
         """K(x, ω) for arrays of floats."""
         raise NotImplementedError
@@ -104,7 +107,8 @@ class _TimeKernel(Kernel):
         times, first = np.unique(np.minimum(x, self.extent - x), return_index=True)
         is_apart = np.diff(times) > _ROUNDING * times.max(initial=0)
         masses = -np.diff(np.log(values[first]))[is_apart] / np.diff(times)[is_apart]
-        if self.two_sided or not len(masses):
+        is_own_formula = type(self).formula.__module__ != __name__  # Its ω may be no decay rate.
+        if self.two_sided or is_own_formula or not len(masses):
             return 0.0, 0.0
         # Near the middle of a period, the state's own image flattens its decay.
         is_clear = np.median(masses) * (self.extent - 2 * times[1:][is_apart]) > 3

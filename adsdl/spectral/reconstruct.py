@@ -14,8 +14,8 @@ from adsdl.engine.ensemble import MAX_MEMBERS, run_members, thread_count
 from adsdl.engine.warnings import FitWarning
 from adsdl.spectral.data.correlator import Correlator
 from adsdl.spectral.kernels import as_kernel
-from adsdl.spectral.models.auto.models import Auto, Peaks
 from adsdl.spectral.models.maxent import MaxEnt
+from adsdl.spectral.models.mixture.models import Auto, Peaks
 from adsdl.spectral.models.networks.ensemble_fit import fit_representation
 from adsdl.spectral.models.networks.models import NN, P2P, List
 from adsdl.spectral.models.networks.optimizers import Adam, GaussNewton
@@ -45,6 +45,7 @@ def reconstruct(
     moments: Mapping[int, float | tuple[float, float]] | None = None,
     omega_min: float | None = None,
     default_model: Any = None,
+    examples: Iterable[Any] | None = None,
     rescale_errors: bool = True,
     members: int | None = None,
     threads: int | None = None,
@@ -73,6 +74,8 @@ def reconstruct(
         A frequency below which ρ is zero.
     default_model
         The expected shape of ρ, such as `lambda omega: omega**2`, or its values on `omega`.
+    examples
+        Spectra that ρ may resemble, as pairs `(omega, rho)` or results, for the model "auto".
     rescale_errors
         Whether to scale the errors where the scatter of the data clearly contradicts them.
     members
@@ -168,9 +171,11 @@ def _reconstruct(
             f"{model} runs by its own Gauss-Newton on the CPU. Another optimizer or device needs "
             "the model 'list', 'nn' or 'p2p'."
         )
+    if knowledge["examples"] is not None and not isinstance(model, Auto):
+        raise ValueError(f"examples need the model 'auto'. Give {model} one as its default_model.")
     for name, value in knowledge.items():
         if value is not None and name != "rescale_errors":
-            described[name] = "given" if name == "default_model" else str(value)
+            described[name] = "given" if name in ("default_model", "examples") else str(value)
     if data.errors is None and getattr(optimizer, "needs_errors", True):
         raise ValueError(
             "data has no errors. State a noise level, as in Correlator(x, values, errors=1e-4) or "

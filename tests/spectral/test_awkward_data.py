@@ -169,3 +169,13 @@ def test_sound_data_seldom_warn():
         with warnings.catch_warnings(action="ignore", category=adsdl.FitWarning):
             warned += reconstruct(data, kernel, omega, "maxent").warnings
     assert len(warned) <= 2, warned
+
+
+def test_a_subclass_may_measure_omega_in_its_own_unit():
+    class Scaled(kernels.Laplace):
+        def formula(self, x, omega):
+            return super().formula(x, 10 * omega)
+
+    t = np.arange(1.0, 40)
+    result = reconstruct(decay(t, np.exp(-2 * t), 1e-3), Scaled(), np.linspace(0, 2, 2001))
+    assert pull(result.peaks[0], 0.2) < 3

@@ -1,101 +1,112 @@
-"""The hand-written backward and the quadrature of the peaks and smooth models."""
+"""The default's forward against plain sums, and its hand-written backward against differences."""
 
 import numpy as np
 import pytest
 from scipy.special import voigt_profile
 
 from adsdl import check_gradient, kernels
-from adsdl.engine.quadrature import trapezoid_weights
-from adsdl.spectral.models.auto.kinds import KINDS, LINE
-from adsdl.spectral.models.auto.layer import fit_layer, sample_layer
-from adsdl.spectral.models.auto.layer_fits import Layers
-from adsdl.spectral.models.auto.smooth import PRIORS, Mesh, fit_smooth
+from adsdl.spectral.models.mixture.averaging import sampled_at_best
+from adsdl.spectral.models.mixture.network.layer import Tables
+from adsdl.spectral.models.mixture.network.unit import add_masses, sharpened
+from adsdl.spectral.models.mixture.peaks.kinds import KINDS, LINE, RESONANCE, Guess, shape_of
+from adsdl.spectral.models.mixture.peaks.sums import Sums
+from adsdl.spectral.models.mixture.screening import screen
+from adsdl.spectral.models.mixture.smooth import smooth_fits
+from adsdl.spectral.models.mixture.warping import atlas_fits
 from adsdl.spectral.problem.prepare import prepare
-from tests.spectral.problems import FERMION, gaussian, grid_for, mock
+from tests.spectral.problems import FERMION, POINTS, gaussian, grid_for, l2_error, mock
 
-KERNEL = kernels.BosonTime(5)
-
-
-@pytest.fixture(scope="module")
-def inversion():
-    data = mock(KERNEL, lambda omega: omega * gaussian(omega, 2.5, 0.7))
-    return prepare(data, KERNEL, np.linspace(0, 6, 12001))
+BOSON = kernels.BosonTime(5)
 
 
-def residuals_and_jacobian(problem):
+def problem_of(kernel, noise=1e-3):
+    data = mock(kernel, lambda omega: np.abs(omega) * gaussian(omega, 2.5, 0.7), noise)
+    problem = prepare(data, kernel, grid_for(kernel))
+    return problem, Tables.of(problem)
+
+
+def sum_of(problem, tables, names):
+    sums = Sums(problem, tables)
+    centres = sums.centre + sums.scale * np.arange(len(names))
+    return sums.fit(Guess(names, np.array([[0, c, np.log(sums.scale)] for c in centres])))
+
+
+def gradient_error(fit):
     def at(parameters):
-        fit_layer(
-            problem, parameters, len(problem.target), 0, 1.0, True, np.inf
-        )  # No steps: it only linearises.
-        return problem.series @ problem.moments, problem.jacobian.copy()
+        layer = fit.blueprint.evaluated(parameters)
+        return layer.rows, layer.jacobian
 
-    return at
+    moved = np.random.default_rng(0).normal(0, 0.1, fit.blueprint.size)
+    return check_gradient(at, fit.parameters + moved, step=1e-5)
+
+
+def assert_rows_are_the_sum_on_a_fine_grid(problem, fit):
+    omega = np.linspace(*problem.table.edges[[0, -1]], 20_001)
+    rows = fit.blueprint.evaluated(fit.parameters).rows
+    rho, omega = sampled_at_best(fit, omega), omega + 1e-12 * (omega == 0)
+    if problem.table.odd:
+        rho[0] = rho[1] / omega[1] * omega[0]
+    expected = np.trapezoid(problem.equations.columns(omega)[:, 0] * rho, omega)
+    assert l2_error(problem.table.basis @ rows, expected) < 2e-5
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_jacobian_of_each_kind(inversion, name):
-    if name.startswith("lower"):  # These are only offered where ω takes both signs.
-        inversion = prepare(mock(), FERMION, grid_for(FERMION))
-    layers = Layers.of(inversion)
-    problem = layers.problem(layers.layer((name, "Gaussian")))
-    parameters = np.random.default_rng(0).normal(0, 0.5, len(problem.offset))
-    assert check_gradient(residuals_and_jacobian(problem), parameters) < 1e-6
+@pytest.mark.parametrize("kernel", [BOSON, FERMION], ids=repr)
+def test_each_kind_of_peak(kernel, name):
+    problem, tables = problem_of(kernel)
+    fit = sum_of(problem, tables, ("Gaussian", name))
+    assert gradient_error(fit) < 1e-6
+    assert_rows_are_the_sum_on_a_fine_grid(problem, fit)
 
 
-@pytest.mark.parametrize("name", KINDS)
-def test_quadrature_agrees_with_a_sum_on_a_fine_grid(inversion, name):
-    layers, omega = Layers.of(inversion), inversion.given
-    layer = layers.layer((name,))
-    problem = layers.problem(layer)
-    parameters = np.random.default_rng(1).normal(0, 0.5, len(problem.offset))
-    rho, weights = np.zeros(len(omega)), trapezoid_weights(omega)
-    sample_layer(layer, parameters, problem.offset, omega, weights, rho)
-    expected = inversion.equations.rows(omega[1:]) @ (weights * rho)[1:]
-    rows = residuals_and_jacobian(problem)(parameters)[0]
-    fitted = inversion.equations.whitening.undo(inversion.table.basis @ rows)
-    np.testing.assert_allclose(fitted, expected, atol=2e-4 * expected.max())
+@pytest.mark.parametrize("kernel", POINTS, ids=repr)
+def test_templates_and_smooth_curves(kernel):
+    problem, tables = problem_of(kernel)
+    smooth = smooth_fits(problem, tables)
+    matches = screen(problem, tables, smooth[0], ())[:2]
+    for fit in smooth + atlas_fits(tables, matches, lambda work, jobs: list(map(work, jobs))):
+        assert gradient_error(fit) < 1e-6
+        assert_rows_are_the_sum_on_a_fine_grid(problem, fit)
 
 
 @pytest.mark.parametrize(
     ("name", "formula"),
     [
-        ("Gaussian", lambda u, r: np.exp(-(u**2) / 2)),
-        ("Lorentzian", lambda u, r: 1 / (1 + u**2)),
-        ("Voigt peak", lambda u, r: voigt_profile(u, 1, np.exp(-0.8))),
-        ("semicircle", lambda u, r: np.sqrt(np.maximum(4 - u**2, 0))),
-        (
-            "Breit-Wigner",
-            lambda u, r: (u + r) / ((r**2 + 1 - (u + r) ** 2) ** 2 + 4 * (u + r) ** 2),
-        ),
+        ("Gaussian", lambda u: gaussian(u, 0, 1)),
+        ("Lorentzian", lambda u: 1 / (1 + u**2) / np.pi),
+        ("Voigt peak", lambda u: voigt_profile(u, 0.8, 0.4)),
+        ("semicircle", lambda u: np.sqrt(np.maximum(4 - u**2, 0)) / (2 * np.pi)),
     ],
 )
-def test_named_shapes_are_what_they_say(inversion, name, formula):
-    layers, omega = Layers.of(inversion), inversion.given
-    layer = layers.layer((name,))
-    parameters, rho = np.zeros(layer.mixing.shape[2]), np.zeros(len(omega))
-    parameters[0] = -10  # no onset
-    sample_layer(layer, parameters, 0 * parameters, omega, trapezoid_weights(omega), rho)
-    width = layers.typical_width(1)
-    expected = formula((omega - layers.centre) / width, layers.centre / width)
-    expected *= layers.total / np.trapezoid(expected, omega)
-    assert np.linalg.norm(rho - expected) < 0.01 * np.linalg.norm(expected)
+def test_named_shapes_are_what_they_say(name, formula):
+    template, u = shape_of(name)[0], np.linspace(-20, 20, 4001)
+    assert l2_error(np.interp(u, template.knots, np.exp(template.log_values)), formula(u)) < 0.005
 
 
-def test_a_line_keeps_its_weight_and_position_on_a_coarse_grid(inversion):
-    layers, omega = Layers.of(inversion), 5 * np.array([0, 1, 2.2, 4, 6])
-    layer, rho = layers.layer((LINE,)), np.zeros(5)
-    zeros = np.zeros(layer.mixing.shape[2])
-    sample_layer(layer, zeros, zeros, omega, trapezoid_weights(omega), rho)
-    assert np.trapezoid(rho, omega) == pytest.approx(layers.total)
-    assert np.trapezoid(omega * rho, omega) == pytest.approx(layers.total * layers.centre)
+def test_a_resonance_is_breit_and_wigners():
+    def rho(omega):
+        return omega / ((omega**2 - 4) ** 2 + omega**2)
+
+    problem = prepare(mock(BOSON, rho, 1e-5), BOSON, grid_for(BOSON))
+    fit, units = sum_of(problem, Tables.of(problem), (RESONANCE,)), problem.equations
+    found = sampled_at_best(fit, problem.omega) * units.density
+    assert l2_error(found, rho(problem.omega * units.frequency)) < 0.005
 
 
-@pytest.mark.parametrize("prior", sorted(set(PRIORS)))
-def test_jacobian_of_smooth_models(inversion, prior):
-    problem = Mesh.of(inversion, prior.zoom).problem(prior)
+def test_a_line_keeps_its_weight_and_position_on_a_coarse_grid():
+    problem, tables = problem_of(BOSON)
+    fit, omega = sum_of(problem, tables, (LINE,)), 5 * np.array([0, 1, 2.2, 4, 6])
+    rho, (log_weight, position, _) = sampled_at_best(fit, omega), fit.found.units[0]
+    assert np.trapezoid(rho, omega) == pytest.approx(np.exp(log_weight))
+    assert np.trapezoid(omega * rho, omega) == pytest.approx(np.exp(log_weight) * position)
 
-    def at(parameters):
-        fit_smooth(problem, parameters, len(problem.target), 0, 1.0, True, np.inf)
-        return problem.matrix @ problem.values, problem.jacobian.copy()
 
-    assert check_gradient(at, np.random.default_rng(2).normal(0, 0.5, len(problem.offset))) < 1e-6
+@pytest.mark.parametrize("width", [0.003, 0.1, 0.5])
+def test_sampling_keeps_the_weight_of_any_peak_and_the_values_of_a_resolved_one(width):
+    grid, knots = np.linspace(-4, 4, 81), 0.123 + width * np.linspace(-7, 7, 2001)
+    masses = np.zeros((1, len(grid)))
+    add_masses(knots, gaussian(knots, 0.123, width), grid, masses[0])
+    (masses,) = sharpened(masses, grid)
+    assert masses.min() >= 0 and masses.sum() == pytest.approx(1, abs=1e-9)
+    assert masses @ grid == pytest.approx(0.123, abs=1e-3)
+    assert width < 0.5 or l2_error(masses / 0.1, gaussian(grid, 0.123, width)) < 1e-4

@@ -46,6 +46,7 @@ class Posterior:
     members: tuple[Member, ...]
     notes: tuple[str, ...] = ()
     on: Callable[[Array], Array] | None = None  # the curves on a finer grid, if they have detail
+    shape_free: tuple[Array, Array] | None = None  # ω and ρ of a fit that assumes no shape
 
     @classmethod
     def of_values(cls, on_grid: tuple[Array, Array, Array], values: Array, *others: Any) -> Self:

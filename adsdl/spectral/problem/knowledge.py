@@ -1,4 +1,4 @@
-"""Checks what a user knows about ρ beforehand: its moments and its expected shape."""
+"""Checks what a user knows about ρ beforehand: its moments, its shape, and spectra like it."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from adsdl.engine.arrays import Array, as_array, as_count, as_positive, first_entry
+from adsdl.spectral.kernels import Kernel
 from adsdl.spectral.problem.equations import Equations
 from adsdl.spectral.problem.line_fit import LineFit
 
 _EXACT = 1e-5  # relative error given to a moment that is stated without one
+_MOST_EXAMPLES = 1000
+_ROUNDING = 0.01  # of an example's maximum; values further below zero are not noise
 
 
 def checked_moments(
@@ -55,3 +58,24 @@ def _positive_values(function: Callable[[Array], Any], omega: Array) -> Array:
         entry = first_entry("default_model(omega)", values, values <= 0)
         raise ValueError(f"default_model must be positive, but {entry}.")
     return np.maximum(values, 1e-12 * values.max())
+
+
+def checked_examples(examples: Any, kernel: Kernel) -> tuple[tuple[Array, Array], ...]:
+    """Each example as rising ω and ρ ≥ 0 with a maximum of 1. It may be a pair, or a result."""
+    checked = []
+    for index, example in enumerate([examples] if hasattr(examples, "rho") else examples):
+        as_count("the number of examples", index + 1, most=_MOST_EXAMPLES)
+        pair = (example.omega, example.rho) if hasattr(example, "rho") else example
+        name = f"examples[{index}]"
+        if not hasattr(pair, "__len__") or len(pair) != 2 or np.ndim(pair[0]) != 1:
+            raise ValueError(f"{name} must be a pair of arrays, as in examples=[(omega, rho)].")
+        omega, rho = as_array(f"omega in {name}", pair[0]), as_array(f"rho in {name}", pair[1])
+        if omega.shape != rho.shape:
+            raise ValueError(f"{name} has {len(omega)} values of omega, but {len(rho)} of rho.")
+        omega, first = np.unique(omega, return_index=True)
+        kept = (omega >= 0) | kernel.two_sided  # A response may come with its odd mirror image.
+        omega, rho = omega[kept], rho[first][kept]
+        if len(omega) < 3 or not rho.max() > 0 or rho.min() < -_ROUNDING * rho.max():
+            raise ValueError(f"{name} must be a positive ρ at 3 or more ω that {kernel} allows.")
+        checked.append((omega, np.maximum(rho / rho.max(), 0)))
+    return tuple(checked)

@@ -10,7 +10,7 @@ import numpy as np
 from adsdl.engine.arrays import Array, as_array
 from adsdl.spectral.data.correlator import Correlator
 from adsdl.spectral.kernels import Kernel
-from adsdl.spectral.problem.knowledge import checked_moments, default_shape
+from adsdl.spectral.problem.knowledge import checked_examples, checked_moments, default_shape
 from adsdl.spectral.problem.mistakes import cause_of_misfit, scatter, without_wild_points
 from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.problem.scatter import is_misfit
@@ -28,10 +28,12 @@ def prepare(
     moments: Mapping[int, Any] | None = None,
     omega_min: float | None = None,
     default_model: Any = None,
+    examples: Any = None,
     rescale_errors: bool = True,
 ) -> Problem:
     """Settle which data count and how noisy they are. With no grid, ω spans all that they see."""
     default = None if default_model is None else default_shape(default_model, omega)
+    spectra = () if examples is None else checked_examples(examples, kernel)
     if omega_min is not None:
         omega_min = float(as_array("omega_min", omega_min, ndim=0))
     has_errors = data.errors is not None
@@ -61,7 +63,7 @@ def prepare(
             )
         problem = problem.changed(problem.equations.with_errors_scaled(misfit), misfit=misfit)
 
-    return replace(problem, default_model=default)
+    return replace(problem, default_model=default, examples=spectra)
 
 
 def _posed(data: Correlator, *, omega: Array | None, **setting: Any) -> Problem:

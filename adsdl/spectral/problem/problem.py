@@ -24,6 +24,7 @@ class Problem:
     lines: LineFit
     given: Array | None = None  # the user's grid
     default_model: Callable[[Array], Array] | None = None  # takes the user's units
+    examples: tuple[tuple[Array, Array], ...] = ()  # ω in the user's units, and ρ in any
     error_scale: float = 1.0  # on the stated errors, from their scatter
     misfit: float = 1.0  # a further factor on them, above 1 if no spectrum fits
     notes: tuple[str, ...] = ()

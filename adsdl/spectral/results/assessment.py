@@ -55,6 +55,10 @@ def assess(
             "ρ is still large at the end of the chosen grid; the data do not fix it there."
         )
 
+    shape_free = None
+    if posterior.shape_free is not None:
+        plain = _curve(problem, posterior.shape_free[0], posterior.shape_free[1][None, None])
+        shape_free = np.array([plain.omega, plain.rho])
     order, unknown = np.argsort(used), np.nan if data.errors is None else 1.0
     return Spectrum(
         **vars(curve),
@@ -73,6 +77,7 @@ def assess(
         fine_peaks=None
         if grid is None or np.isin(posterior.omega, grid / equations.frequency).all()
         else find_peaks(own),
+        shape_free=shape_free,
     )
 
 

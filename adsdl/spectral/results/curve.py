@@ -82,6 +82,20 @@ class Curve(Saveable):
             result[:, rows] = curves[:, near] @ _gaussian_weights(self.omega[near], centres, width)
         return Curve(self.omega, result[0], result[1:])
 
+    def over_omega(self) -> Curve:
+        """ρ/ω, as for a conductivity or a viscosity, on a grid that starts at ω = 0."""
+        if self.omega[0] < 0:
+            raise ValueError(
+                f"over_omega is for a response at ω ≥ 0, but omega starts at {self.omega[0]:g}."
+            )
+        omega = self.omega[self.omega > 0]
+        curves = np.vstack([self.rho, self.draws])[:, self.omega > 0] / omega
+        # ρ/ω is even, so it is a parabola near zero. A grid that starts far out says ρ = 0 below.
+        lever = 1 / ((omega[1] / omega[0]) ** 2 - 1)
+        limit = np.maximum(curves[:, 0] + lever * (curves[:, 0] - curves[:, 1]), 0)
+        curves = np.column_stack([limit * (self.omega[0] < 1.01 * (omega[1] - omega[0])), curves])
+        return Curve(np.append(0, omega), curves[0], curves[1:])
+
     def plot(self, ax: Any = None, *, unit: str = "", label: str = "", colour: str = BLUE) -> Any:
         """Draw ρ with its 68% and 95% bands, and return the axes. `unit` is that of ω."""
         (ax,) = panels(ax, 1, (6, 4))

@@ -93,6 +93,19 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     return tuple(peaks)
 
 
+def source_of(peak: Peak, omega: Array, plain: Array) -> str:
+    """What gives this peak, judged by a fit `plain` that assumes no shape."""
+    tops = np.flatnonzero(_is_top(plain) & (plain > 1e-3 * np.interp(peak.position, omega, plain)))
+    top = tops[np.argmin(np.abs(omega[tops] - peak.position))]
+    is_low = plain < plain[top] / 2
+    width = omega[top:][is_low[top:]].min(initial=omega[-1])
+    width -= omega[:top][is_low[:top]].max(initial=omega[0])
+    allowed = 3 * peak.position_error + max(peak.width, min(width, 3 * peak.width)) / 2
+    if abs(omega[top] - peak.position) > (width / 2 if peak.is_line else allowed):
+        return "the prior"
+    return "the data" if width < 1.5 * peak.width else "the data; its width from the prior"
+
+
 def _is_top(curves: Array) -> NDArray[np.bool_]:
     """Where each curve has a local maximum, which may be at an end."""
     rises = np.diff(curves, prepend=-1, append=-1) > 0

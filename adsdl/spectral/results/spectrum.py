@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from adsdl.spectral.data.correlator import Correlator, real_parts
 from adsdl.spectral.kernels import Kernel, KernelValues
 from adsdl.spectral.models.posterior import Member
 from adsdl.spectral.results.curve import Curve
-from adsdl.spectral.results.peaks import Peak, find_peaks
+from adsdl.spectral.results.peaks import Peak, find_peaks, source_of
 
 _LISTED_LAYERS = 3
 
@@ -43,6 +44,8 @@ class Spectrum(Curve):
         Each fit of the ensemble, with its share of the weight and its status.
     settings
         The model, the optimiser and the prior knowledge, as text.
+    shape_free
+        From the model "auto": ω and ρ of its fit that assumes no shape.
     """
 
     data: Correlator
@@ -58,6 +61,7 @@ class Spectrum(Curve):
     used: Any = None
     errors: Any = None
     fine_peaks: tuple[Peak, ...] | None = None  # if they were measured on a finer grid
+    shape_free: Any = None
 
     def __post_init__(self) -> None:
         if self.used is None:  # Format version 1 counted every number.
@@ -79,6 +83,13 @@ class Spectrum(Curve):
     def peaks(self) -> tuple[Peak, ...]:
         """The peaks that the data require, by position."""
         return find_peaks(self) if self.fine_peaks is None else self.fine_peaks
+
+    @property
+    def peak_sources(self) -> list[str]:
+        """For each peak, whether the data give it or the prior does. Empty for other models."""
+        return (
+            [] if self.shape_free is None else [source_of(p, *self.shape_free) for p in self.peaks]
+        )
 
     @property
     def model_weights(self) -> dict[str, float]:
@@ -106,6 +117,7 @@ class Spectrum(Curve):
             "error_scale": self.error_scale,
             "norm": self.integral()._asdict(),
             "peaks": [asdict(peak) for peak in self.peaks],
+            "peak_sources": self.peak_sources,
             "model_weights": self.model_weights,
             "notes": list(self.notes),
             "warnings": list(self.warnings),
@@ -137,11 +149,13 @@ class Spectrum(Curve):
         families: Counter[str] = Counter()
         for name, share in self.model_weights.items():
             families.update({name.partition(":")[0]: share})
-        listed = [f"{share:.0%} {name}" for name, share in families.most_common() if share >= 0.005]
+        listed = [f"{share:.0%} {name}" for name, share in families.most_common() if share >= 0.03][
+            :5
+        ]
         layers = [
             ("", f"{share:4.0%} {name.partition(': ')[2]}")
             for name, share in self.model_weights.items()
-            if ":" in name and share >= 0.02
+            if name.startswith("peaks:") and share >= 0.1
         ]
         quality = f"χ² = {self.chi2:.4g} for {self.points} points"
         rows = [
@@ -151,7 +165,7 @@ class Spectrum(Curve):
             ("seed", self.seed),
             ("grid", f"{len(self.omega)} points, ω = {self.omega[0]:.4g} to {self.omega[-1]:.4g}"),
             ("fit", quality if np.isfinite(self.chi2) else "no χ², since the data have no errors"),
-            ("weight", ", ".join(listed)),
+            ("weight" if self.shape_free is None else "like", ", ".join(listed)),
             *layers[:_LISTED_LAYERS],
             ("norm", self.integral()),
         ]
@@ -164,10 +178,16 @@ class Spectrum(Curve):
                     f"below {peak.width:.2g}"
                     if peak.is_line
                     else with_error(peak.width, peak.width_error),
+                    source,
                 )
-                for peak in self.peaks
+                for peak, source in zip(self.peaks, self.peak_sources or repeat(""), strict=False)
             ]
-            lines += ["Peaks", aligned([("position", "weight", "full width"), *table])]
+            lines += [
+                "Peaks",
+                aligned(
+                    [("position", "weight", "full width", "from" * bool(self.peak_sources)), *table]
+                ),
+            ]
         else:
             lines.append("The data require no peak.")
         return "\n".join(lines + remarks(self.notes, self.warnings))

@@ -1,45 +1,63 @@
-"""Lets the data choose how many units a layer has, and of which kinds.
+"""Lets the data choose how many peaks a sum has, and of which kinds.
 
-Plain layers of each kind come first. Each later round changes the best layers so far: a unit's
-kind, or a unit added, split or merged.
+Plain sums come first, and then the best of them in each other kind. Each later round changes the
+best sums so far: a peak's kind, or a peak added, split or merged.
 """
 
 import math
-from collections.abc import Callable
+from bisect import bisect
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.spectral.models.auto.kinds import ENDLESS, KINDS, LINE, Guess
-from adsdl.spectral.models.auto.layer_fits import FittedLayer, Layers
-from adsdl.spectral.problem.line_fit import LineFit
+from adsdl.spectral.models.mixture.network.layer import Fit
+from adsdl.spectral.models.mixture.peaks.kinds import ENDLESS, KINDS, LINE, Guess
+from adsdl.spectral.models.mixture.peaks.sums import PeakFit, Sums
 
 _SIZE, _PLACE, _BREADTH = range(3)  # the columns of a guess
-_BATCH = 20
-_HOPELESS = 10.0  # a fit gives up this far below the best ln evidence
+_BATCH = 12
+_HOPELESS = 8.0  # a fit gives up this far below the best ln evidence
+_FAR_BEHIND = 4.0  # in ln evidence; sums that lag a rival by more get only one round
 _KINDS_ONLY = -1  # the site of a change that moves no unit
 
 
 def search(
-    layers: Layers,
-    found: LineFit,
+    sums: Sums,
     max_units: int,
     rounds: int,
+    rivals: Sequence[Fit],
     rng: np.random.Generator,
-    run: Callable[..., list[FittedLayer]],
-) -> list[FittedLayer]:
-    """The distinct layers that were fitted, best first."""
-    fits = _distinct(run(layers.fit, _first_guesses(layers, found, max_units)))
+    run: Callable[..., list[PeakFit]],
+) -> list[PeakFit]:
+    """The distinct sums that were fitted, best first. Less is spent where `rivals` lead by far."""
+    rival = max((fit.log_evidence for fit in rivals), default=-math.inf)
+
+    def extended(fits: list[PeakFit], guesses: list[Guess]) -> list[PeakFit]:
+        least = max(fits[0].log_evidence, rival) - _HOPELESS if fits else -math.inf
+        return _distinct(fits + run(partial(sums.fit, least_evidence=least), guesses))
+
+    guesses = [g for count in range(1, min(max_units, 3) + 1) for g in _plain_guesses(sums, count)]
+    fits = extended([], guesses + _line_guesses(sums, max_units))
+    if not fits:
+        return fits
+    for count in range(4, min(max_units, 5) + 1):
+        if len(fits[0].found.names) >= count - 1:
+            fits = extended(fits, _plain_guesses(sums, count))
+    fits = extended(fits, _recast(fits, sums))
+
     tried: set[tuple[float, tuple[str, ...], int]] = set()
-    for _ in range(rounds if fits else 0):
-        guesses: list[Guess] = []
-        rivals, least = _simpler_rivals(fits), fits[0].log_evidence - _HOPELESS
-        good = {fit.found.names for fit in fits if fit.log_evidence > least}
+    for done in range(rounds):
+        if done and fits[0].log_evidence < rival - _FAR_BEHIND:
+            break
+        guesses, simpler = [], _simpler_rivals(fits)
+        good = {f.found.names for f in fits if f.log_evidence > fits[0].log_evidence - _HOPELESS}
         for _ in range(10 * _BATCH):
-            pool, steepness = (rivals, 0.4) if rng.random() < 0.4 else (fits, 0.3)
+            pool, steepness = (simpler, 0.4) if rng.random() < 0.4 else (fits, 0.3)
             parent = pool[min(rng.geometric(steepness), len(pool)) - 1]
-            guess, site = _changed(parent.found, layers, found, rng)
+            guess, site = _changed(parent.found, sums, rng)
             key = (parent.log_evidence, guess.names, site)
             known = site == _KINDS_ONLY and guess.names in good
             if 0 < len(guess.names) <= max_units and key not in tried and not known:
@@ -47,16 +65,27 @@ def search(
                 guesses.append(guess)
             if len(guesses) == _BATCH:
                 break
-        fits = _distinct(fits + run(partial(layers.fit, least_evidence=least), guesses))
+        fits = extended(fits, guesses)
     return fits
 
 
-def _simpler_rivals(fits: list[FittedLayer]) -> list[FittedLayer]:
-    """The best layer of each size up to the leader's, with and without a continuum.
+def _recast(fits: list[PeakFit], sums: Sums) -> list[Guess]:
+    """The best plain sum of each size, with all its peaks turned into each other kind."""
+    plain = [fit for fit in fits if not {LINE, *ENDLESS} & set(fit.found.names)]
+    return [
+        parent.found._replace(names=(name,) * len(parent.found.names))
+        for parent in _simpler_rivals(plain)
+        for name in sums.prior.odds
+        if name not in (LINE, *ENDLESS, *parent.found.names)
+    ]
+
+
+def _simpler_rivals(fits: list[PeakFit]) -> list[PeakFit]:
+    """The best sum of each size up to the leader's, with and without a continuum.
 
     Many plain units can mimic anything, and would otherwise crowd out a few of the right kinds.
     """
-    best: dict[tuple[int, bool], FittedLayer] = {}
+    best: dict[tuple[int, bool], PeakFit] = {}
     for fit in fits:
         names = fit.found.names
         if len(names) <= min(len(fits[0].found.names), 3):
@@ -64,9 +93,9 @@ def _simpler_rivals(fits: list[FittedLayer]) -> list[FittedLayer]:
     return list(best.values()) or fits
 
 
-def _distinct(fits: list[FittedLayer]) -> list[FittedLayer]:
+def _distinct(fits: list[PeakFit]) -> list[PeakFit]:
     """Best first, without failures, and with one of each set that reached the same minimum."""
-    kept: dict[tuple[str, ...], list[FittedLayer]] = {}
+    kept: dict[tuple[str, ...], list[PeakFit]] = {}
     result = []
     for fit in sorted(fits, key=lambda fit: -fit.log_evidence):
         alike = kept.setdefault(fit.found.names, [])
@@ -83,37 +112,33 @@ def _distance(first: Array, second: Array) -> float:
     return float(difference.max())
 
 
-def _first_guesses(layers: Layers, found: LineFit, max_units: int) -> list[Guess]:
+def _plain_guesses(sums: Sums, count: int) -> list[Guess]:
+    """Equal peaks at the quantiles of the line fit; also with a continuum for the last."""
+    found = sums.lines
     shares = (np.cumsum(found.weights) - found.weights / 2) / found.total
-    guesses = []
-    for count in range(1, min(max_units, 5) + 1):
-        centres = np.interp((np.arange(count) + 0.5) / count, shares, found.positions)
-        units = np.column_stack(
-            np.broadcast_arrays(
-                math.log(found.total / count), centres, math.log(layers.typical_width(count))
-            )
-        )
-        for name in layers.prior.odds if count <= 3 else ("Gaussian", "Lorentzian"):
-            if name in ENDLESS:
-                names = ("Gaussian",) * (count - 1) + (name,)
-                if not name.startswith("lower"):
-                    guesses.append(_with_continuum(Guess(names, units), count - 1, name, layers))
-            elif name != LINE:
-                guesses.append(Guess((name,) * count, units))
+    centres = np.interp((np.arange(count) + 0.5) / count, shares, found.positions)
+    size, breadth = math.log(found.total / count), math.log(sums.typical_width(count))
+    units = np.column_stack(np.broadcast_arrays(size, centres, breadth))
+    guesses = [Guess((name,) * count, units) for name in ("Gaussian", "Lorentzian")]
+    endless = ("threshold", "continuum") if count <= 3 else ()
+    return guesses + [_with_continuum(guesses[0], count - 1, name, sums) for name in endless]
 
-    # The line fit's own lines, merged pair by pair: the start that suits discrete states.
+
+def _line_guesses(sums: Sums, max_units: int) -> list[Guess]:
+    """The line fit's own lines, merged pair by pair: the start that suits discrete states."""
+    found, guesses = sums.lines, []
     lines = np.column_stack(
         [
             np.log(found.weights),
             found.positions,
-            np.full(len(shares), math.log(layers.typical_width(8))),
+            np.full(len(found.weights), math.log(sums.typical_width(8))),
         ]
     )
     lines = lines[found.weights > 1e-4 * found.total]
     while True:
         if len(lines) <= max_units:
             guesses.append(Guess((LINE,) * len(lines), lines))
-        if layers.prior.line_first and len(lines) < max_units:  # and one more than the data need
+        if sums.prior.line_first and len(lines) < max_units:  # and one more than the data need
             parted = np.vstack([lines, lines[-1]])
             parted[-2:, _PLACE] *= 0.9, 1.3
             parted[-2:, _SIZE] -= math.log(2)
@@ -134,30 +159,28 @@ def _merged(units: Array, index: int) -> Array:
     return merged
 
 
-def _with_continuum(parent: Guess, index: int, name: str, layers: Layers) -> Guess:
+def _with_continuum(parent: Guess, index: int, name: str, sums: Sums) -> Guess:
     """With all units from `index` outward replaced by one with no end."""
     side = int(KINDS[name].side)
     names, units = parent.names[::side], parent.units[::side]
     index = index if side > 0 else len(names) - 1 - index
-    width = math.log(0.3 * layers.scale)
+    width = math.log(0.3 * sums.scale)
     onset = units[index, _PLACE] - side * math.exp(units[index, _BREADTH])
     merged = [np.logaddexp.reduce(units[index:, _SIZE]), onset + side * math.exp(width), width]
     return Guess((*names[:index], name), np.vstack([units[:index], merged]), parent.onset)
 
 
-def _changed(
-    parent: Guess, layers: Layers, found: LineFit, rng: np.random.Generator
-) -> tuple[Guess, int]:
+def _changed(parent: Guess, sums: Sums, rng: np.random.Generator) -> tuple[Guess, int]:
     """A random neighbour of `parent`, and a site that tells this change from others like it."""
-    names, units = list(parent.names), parent.units
+    names, units, found = list(parent.names), parent.units, sums.lines
     index = int(rng.integers(len(names)))
-    odds = np.cumsum(list(layers.prior.odds.values()))
-    kind = list(layers.prior.odds)[np.searchsorted(odds, rng.random() * odds[-1])]
+    odds = list(accumulate(sums.prior.odds.values()))
+    kind = list(sums.prior.odds)[bisect(odds, rng.random() * odds[-1])]
     if rng.random() < 0.3:
         kind = names[rng.integers(len(names))]
     move, site = rng.random(), index
     if kind in ENDLESS:
-        return _with_continuum(parent, index, kind, layers), site
+        return _with_continuum(parent, index, kind, sums), site
     if move < 0.3:  # one unit's kind
         names[index], site = kind, _KINDS_ONLY
     elif move < 0.55:  # every peak's kind
@@ -180,6 +203,6 @@ def _changed(
         if rng.random() < 0.5 and names[index] not in ENDLESS:
             names[index] = kind
     else:
-        jolt = rng.normal(size=units.shape) * [0.5, 0.3 * layers.scale, 0.5]
+        jolt = rng.normal(size=units.shape) * [0.5, 0.3 * sums.scale, 0.5]
         units, site = units + jolt, int(rng.integers(100, 10**6))
     return Guess(tuple(names), units, parent.onset), site

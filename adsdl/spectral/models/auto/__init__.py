@@ -1,1 +1,0 @@
-"""The default reconstruction: physical units and smooth models, averaged by their evidence."""

@@ -1,0 +1,1 @@
+"""Sums of simple peaks: their kinds, their fits, and the search for the best."""
