@@ -11,6 +11,7 @@ import adsdl
 from adsdl.engine.blas import single_threaded_blas
 from bench.accuracy import peer
 from bench.accuracy.cases import suite
+from bench.accuracy.physics.cases import suite as physics_suite
 from bench.conftest import on_cores
 from tests.spectral.problems import FERMION, l2_error, mock
 
@@ -46,20 +47,24 @@ def test_maxent_agrees_with_ana_cont(cases, remark):
     remark(title, f"{np.median(differences):.1e}", detail)
 
 
-@pytest.mark.parametrize(("model", "rule"), [("maxent", "chi2kink"), ("auto", "bryan")])
-def test_median_fit(cases, remark, model, rule):
-    def ours(case):
-        return adsdl.reconstruct(case.data, case.kernel, case.omega, model, threads=1).band()
+@pytest.mark.parametrize("model", ["auto", "maxent"])
+def test_median_fit(remark, model):
+    """On the physical models, called as in the accuracy benchmark."""
 
-    times = []
+    def ours(case):
+        omega = None if model == "auto" else case.omega
+        return adsdl.reconstruct(case.data, case.kernel, omega, model, threads=1).band()
+
+    times, cases = [], physics_suite("report", 2)
     with on_cores(1), single_threaded_blas():
-        ours(cases[0])
+        for case in cases[:10]:
+            ours(case)
         for case in cases:
             start = time.perf_counter()
-            if peer.attempt(case, rule, over_omega=case.kernel.odd):
+            if peer.attempt(case, "chi2kink", over_omega=case.kernel.odd):
                 times.append((time.perf_counter() - start, seconds(ours, case)))
     other, mine = np.median(times, axis=0)
-    detail = f"ana_cont {rule} {other * 1e3:.0f} ms (**{other / mine:.3g}×**)"
+    detail = f"ana_cont chi2kink, with no bands, {other * 1e3:.0f} ms (**{other / mine:.3g}×**)"
     remark(f'`reconstruct`, "{model}" with bands, median', f"{mine * 1e3:.3g} ms", detail)
 
 

@@ -21,8 +21,9 @@ def test_the_shipped_table_holds_what_the_solvers_give(name):
     assert len(rows) == physics.spectra and (atlas.origins[rows] == physics.origin).all()
     for index in (2, physics.spectra - 1):
         fresh = table.entry_of(*solved(name, index), physics.origin)
-        shipped = values_at(atlas.template(rows[index]), fresh.knots)
-        assert l2_error(shipped, np.exp(fresh.log_values)) < 0.02
+        shipped = atlas.template(rows[index])
+        np.testing.assert_allclose(shipped.knots, fresh.knots, rtol=0.01, atol=1e-3)
+        assert l2_error(np.exp(shipped.log_values), np.exp(fresh.log_values)) < 0.01
 
 
 def test_the_table_is_small_and_sound():

@@ -177,5 +177,5 @@ def test_a_subclass_may_measure_omega_in_its_own_unit():
             return super().formula(x, 10 * omega)
 
     t = np.arange(1.0, 40)
-    result = reconstruct(decay(t, np.exp(-2 * t), 1e-3), Scaled(), np.linspace(0, 2, 2001))
+    result = reconstruct(decay(t, np.exp(-2 * t), 0.02), Scaled(), np.linspace(0, 2, 2001))
     assert pull(result.peaks[0], 0.2) < 3

@@ -6,6 +6,7 @@ import pytest
 import adsdl
 from adsdl import Correlator, kernels, reconstruct
 from adsdl.spectral.results.curve import Curve
+from bench.accuracy.physics.cases import suite
 from tests.spectral.problems import FERMION, gaussian, l2_error, mock, two_bumps
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -35,12 +36,24 @@ def error_of(result, rho):
     return l2_error(result.rho, rho(result.omega))
 
 
-def test_a_gap_is_recognised_and_beats_maxent():
+def test_spectra_from_other_solvers_beat_maxent_and_the_bands_hold():
+    gains, inside = [], []
+    for case in suite("tuning", 1)[:13]:
+        result = reconstruct(case.data, case.kernel)
+        rho, low, high = (
+            np.interp(case.omega, result.omega, curve, 0, 0)
+            for curve in (result.rho, *result.band(0.95))
+        )
+        maxent = reconstruct(case.data, case.kernel, case.omega, "maxent")
+        gains.append(case.error(maxent.rho) / case.error(rho))
+        is_large = case.scored & (case.truth > 0.05 * case.truth[case.scored].max())
+        inside.append(np.mean(((low <= case.truth) & (case.truth <= high))[is_large]))
+    assert np.mean(np.log(gains)) > np.log(1.25) and np.mean(inside) > 0.9
+
+
+def test_a_gap_is_recognised_unless_its_class_is_left_out():
     data = mock(rho=gapped, x=np.linspace(0, 10, 101), noise=1e-5)
-    result = reconstruct(data, FERMION)
-    maxent = reconstruct(data, FERMION, np.linspace(-3, 3, 401), "maxent")
-    assert error_of(result, gapped) < error_of(maxent, gapped)
-    assert "superconductor" in str(result)
+    assert "superconductor" in str(reconstruct(data, FERMION))
     without = reconstruct(data, FERMION, model=adsdl.Auto(without=["superconductor"]))
     assert not any(name.startswith("superconductor") for name in without.model_weights)
 
@@ -86,12 +99,11 @@ def test_an_unknown_class_is_named():
         adsdl.Auto(without="hubard")
 
 
-@pytest.mark.parametrize("omega", [None, np.linspace(0, 8, 161), np.linspace(0.05, 8, 160)])
+@pytest.mark.parametrize("omega", [None, np.linspace(0, 8, 161), np.linspace(1e-4, 8, 160)])
 def test_dc_conductivity(omega):
     for seed in range(3):
         data = mock(BOSON, lambda w: w * conductivity(w), seed=seed, support=(0, 8))
-        grid = omega if omega is None or omega[0] == 0 else np.append(1e-4, omega)
-        sigma = reconstruct(data, BOSON, grid).over_omega()
+        sigma = reconstruct(data, BOSON, omega).over_omega()
         low, high = sigma.band(0.95)
         assert sigma.omega[0] == 0 and low[0] < conductivity(0) < high[0] < 2 * low[0]
 

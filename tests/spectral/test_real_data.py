@@ -18,7 +18,9 @@ def lattice(path):
 def test_two_peaks(real_data):
     omega, truth = np.loadtxt(real_data / "two_peaks/rho_true.txt").T
     data = read_correlator(real_data / "two_peaks/D_noisy.txt")
-    assert l2_error(reconstruct(data, kernels.KallenLehmann(), omega).rho, truth) < 0.22
+    # One seed's error scatters by 0.005.
+    fits = [reconstruct(data, kernels.KallenLehmann(), omega, seed=seed) for seed in range(6)]
+    assert np.mean([l2_error(fit.rho, truth) for fit in fits]) < 0.22
 
 
 def test_three_gaussians(real_data):

@@ -69,13 +69,13 @@ def _without_absorbed_point(
     if problem.given is not None or equations.kernel.has_states or len(data) < 12:
         return problem, []
     horizon, nodes = equations.high / 10, table.nodes(8)  # The next point sees e⁻³ of it there.
-    if not (np.abs(nodes) < horizon / 2).any():
+    far = problem.lines.weights * (np.abs(problem.lines.positions) >= horizon)
+    if not (far.any() and (np.abs(nodes) < horizon / 2).any()):
         return problem, []
     noise = max(1.0, problem.lines.chi2 / max(_freedom(problem), 1))
     near = nodes[np.abs(nodes) < horizon]
     if chi2_within(table, near) < chi2_within(table, nodes) + telling * noise:
         return problem, []
-    far = problem.lines.weights * (np.abs(problem.lines.positions) >= horizon)
     signals = equations.rows(problem.lines.positions) @ far / equations.numbers.errors
     point = int(equations.numbers.index[np.argmax(np.abs(signals))] % len(data))
     rest = posed(left_out=[point])
@@ -117,7 +117,8 @@ def cut_ends(problem: Problem, omega: Array, rho: Array) -> list[float]:
     if given is None:
         return []
     masses, nodes = trapezoid_weights(omega) * rho, table.nodes(8)
-    for end in {given[0], given[-1]} & set(table.edges[[0, -1]]) - {0}:
+    is_from_zero = 0 <= given[0] < 1.01 * (given[1] - given[0])  # as near to zero as it can start
+    for end in {given[0], given[-1]} & set(table.edges[[0, -1]]) - {given[0] * is_from_zero}:
         depth = np.abs(omega - end) / np.ptp(omega)
         is_outer, is_inner = depth < _OUTER, (depth > 0.02) & (depth < 0.3)
         if masses[is_outer].sum() < 0.03 * masses.sum() or not is_inner.any():

@@ -99,7 +99,7 @@ def _on_given_grid(problem: Problem, posterior: Posterior, grid: Array) -> Curve
         inside[:] = True
     omega, curves = problem.given[inside], posterior.curves
     if not np.array_equal(omega, posterior.omega):
-        curves = resampled(curves, posterior.omega, omega)
+        curves = posterior.on(omega) if posterior.on else resampled(curves, posterior.omega, omega)
         curves[..., omega == 0] *= not problem.table.odd
         change = mended(curves[:1], omega, posterior.rows[:1], problem.table) - curves[0]
         if np.linalg.norm(change) < _FAITHFUL * np.linalg.norm(curves[0]):

@@ -93,17 +93,20 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     return tuple(peaks)
 
 
-def source_of(peak: Peak, omega: Array, plain: Array) -> str:
-    """What gives this peak, judged by a fit `plain` that assumes no shape."""
-    tops = np.flatnonzero(_is_top(plain) & (plain > 1e-3 * np.interp(peak.position, omega, plain)))
-    top = tops[np.argmin(np.abs(omega[tops] - peak.position))]
-    is_low = plain < plain[top] / 2
-    width = omega[top:][is_low[top:]].min(initial=omega[-1])
-    width -= omega[:top][is_low[:top]].max(initial=omega[0])
-    allowed = 3 * peak.position_error + max(peak.width, min(width, 3 * peak.width)) / 2
-    if abs(omega[top] - peak.position) > (width / 2 if peak.is_line else allowed):
-        return "the prior"
-    return "the data" if width < 1.5 * peak.width else "the data; its width from the prior"
+def sources_of(peaks: tuple[Peak, ...], omega: Array, plain: Array) -> list[str]:
+    """What gives each peak. Each maximum of `plain`, a fit with no assumed shape, backs one."""
+    sources = ["the prior"] * len(peaks)
+    tops = np.flatnonzero(_is_top(plain)) if peaks else np.empty(0, int)
+    for top in tops[np.argsort(plain[tops])]:  # The highest has the last word.
+        is_low = plain < plain[top] / 2
+        low = omega[:top][is_low[:top]].max(initial=omega[0])
+        high = omega[top:][is_low[top:]].min(initial=omega[-1])
+        index = int(np.argmin([abs(peak.position - omega[top]) for peak in peaks]))
+        peak = peaks[index]
+        if low - peak.width / 2 <= peak.position <= high + peak.width / 2:
+            is_narrower = bool(1.5 * peak.width < high - low)
+            sources[index] = "the data" + "; its width from the prior" * is_narrower
+    return sources
 
 
 def _is_top(curves: Array) -> NDArray[np.bool_]:

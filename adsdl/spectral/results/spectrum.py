@@ -17,7 +17,7 @@ from adsdl.spectral.data.correlator import Correlator, real_parts
 from adsdl.spectral.kernels import Kernel, KernelValues
 from adsdl.spectral.models.posterior import Member
 from adsdl.spectral.results.curve import Curve
-from adsdl.spectral.results.peaks import Peak, find_peaks, source_of
+from adsdl.spectral.results.peaks import Peak, find_peaks, sources_of
 
 _LISTED_LAYERS = 3
 
@@ -45,7 +45,7 @@ class Spectrum(Curve):
     settings
         The model, the optimiser and the prior knowledge, as text.
     shape_free
-        From the model "auto": ω and ρ of its fit that assumes no shape.
+        From the model "auto": ω and ρ of its fit that assumes no shape, if that describes the data.
     """
 
     data: Correlator
@@ -86,10 +86,8 @@ class Spectrum(Curve):
 
     @property
     def peak_sources(self) -> list[str]:
-        """For each peak, whether the data give it or the prior does. Empty for other models."""
-        return (
-            [] if self.shape_free is None else [source_of(p, *self.shape_free) for p in self.peaks]
-        )
+        """For each peak, whether the data give it or the prior does. It needs `shape_free`."""
+        return [] if self.shape_free is None else sources_of(self.peaks, *self.shape_free)
 
     @property
     def model_weights(self) -> dict[str, float]:
@@ -165,7 +163,7 @@ class Spectrum(Curve):
             ("seed", self.seed),
             ("grid", f"{len(self.omega)} points, ω = {self.omega[0]:.4g} to {self.omega[-1]:.4g}"),
             ("fit", quality if np.isfinite(self.chi2) else "no χ², since the data have no errors"),
-            ("weight" if self.shape_free is None else "like", ", ".join(listed)),
+            ("made of", ", ".join(listed)),
             *layers[:_LISTED_LAYERS],
             ("norm", self.integral()),
         ]

@@ -13,23 +13,24 @@ from scipy.special import softmax
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint, member_stream
-from adsdl.engine.gauss_newton import STATUS_NAMES
+from adsdl.engine.gauss_newton import NOT_FINITE, STATUS_NAMES
 from adsdl.engine.quadrature import hats, trapezoid_weights
 from adsdl.spectral.models.mixture.network.layer import LINE_POWER, Fit, Layer
 from adsdl.spectral.models.mixture.network.unit import add_masses, sharpened
 from adsdl.spectral.models.posterior import Member, Posterior
 from adsdl.spectral.problem.problem import Problem
 
-# No model is exactly right, so evidence overstates its case. Its logarithm is divided by these,
-# within each family and between the families.
+# The gains quoted in this folder are on the tuning suites of bench/accuracy.
+# No model is exactly right, so evidence overstates its case, and its logarithm is divided by a
+# temperature. With these at 1, errors grow by 3 to 14%, and the worst family's 95% band holds 69%.
 _TEMPERATURES = {"atlas": 2.5, "examples": 2.5, "smooth": 2.5, "peaks": 1.5}
-_BETWEEN_FAMILIES = 4.0
-_SUMS_BONUS = 2.0
-_BOLDNESS = 1.3  # on the prior's spread in a draw
+_BETWEEN_FAMILIES = 4.0  # at 1, errors grow by 5 to 10%
+_SUMS_BONUS = 2.0  # in ln evidence: 3% less error on sums of simple shapes, and no more on others
+_BOLDNESS = 1.3  # on the prior's spread in a draw; lifts the worst family's coverage by 1 to 7%
 # Discrete states have no shape to get wrong, but stand in for those above them. So this share of
 # the draws goes to sums with more lines, if their ln evidence lags by less than this.
 _MORE_LINES, _MOST_LAG = 0.35, 20.0
-_FLOOR = 0.15
+_FLOOR = 0.15  # of `_consensus`; the plain mean has 4 to 35% more error
 _STEPS, _TOLERANCE = 25, 1.0  # A draw needs no polish: a tolerance of 0.1 changes no figure.
 
 
@@ -120,7 +121,8 @@ def _refits(job: tuple[Fit, int, int, int]) -> list[Draw]:
         for sign in (1, -1):
             layer.target[:], layer.offset[:] = target + sign * noise, sign * offset
             minimum = layer.fit(fit.parameters - layer.offset, _STEPS, _TOLERANCE)
-            if minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10 and fit.allows(layer):
+            fits = minimum.chi2 < 2 * (fit.minimum.chi2 + noise @ noise) + 10
+            if fits and minimum.status != NOT_FINITE and fit.allows(layer):
                 draws.append(Draw.of(layer))
     return draws
 

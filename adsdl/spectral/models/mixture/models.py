@@ -19,6 +19,7 @@ from adsdl.spectral.models.posterior import Posterior, Settings
 from adsdl.spectral.problem.problem import Problem
 
 _BATCHES = 8  # for an executor, whose size is unknown
+_WORSE = 25.0  # in χ²: a smooth curve that lags by more cannot follow lines, and judges nothing
 _DRAWS = 200
 _LEAST_DRAWS = 40  # for a 95% band
 
@@ -38,7 +39,7 @@ class Peaks:
     """
 
     max_units: int = 8
-    rounds: int = 3
+    rounds: int = 2
 
     def __post_init__(self) -> None:
         as_count("max_units", self.max_units, most=30)
@@ -88,6 +89,13 @@ class Auto(Peaks):
         fits = smooth + atlas_fits(tables, matches, run) + example_fits(problem, tables)
         posterior = self._averaged(fits, problem, tables, settings)
         best = max(smooth, key=lambda fit: fit.log_evidence)
+        if (
+            best.minimum.chi2
+            > min(fit.chi2 for fit in posterior.members if fit.weight)
+            + _WORSE
+            - problem.table.leftover
+        ):
+            return posterior
         return replace(posterior, shape_free=(problem.omega, sampled_at_best(best, problem.omega)))
 
 

@@ -19,7 +19,7 @@ from adsdl.spectral.problem.problem import Problem
 _BOTH_SIDES = 0.08 * np.sinh(np.linspace(-6.5, 6.5, 161))
 _ONE_SIDE = 0.03 * np.sinh(np.linspace(0, 9, 112))
 
-_MATCHES = 50  # 200 have 3% less error, and take more than twice as long
+_MATCHES = 50  # 120 have 1% less error, and take 27% longer
 _DISTORTION = 0.03  # as a share of the smooth fit's freedom; at 0.15 the error is 8% larger
 
 

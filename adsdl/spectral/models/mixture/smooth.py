@@ -15,7 +15,7 @@ _KNOTS, _WAVES = 128, 48
 # Alone, the smoother curves have 15 to 25% less error, and the rougher ones bands that hold.
 _PRIORS = (True, 0.2, 1.5), (False, 0.12, 3.5), (True, 0.12, 3.5), (True, 0.08, 1.5)
 _SIZE = 3.0  # of ln ρ, which then spans about five decades
-_LOG_PRIOR = -7.5
+_LOG_PRIOR = -7.5  # like a template's; with no smooth curves the bands hold 1 to 3% less often
 
 
 def smooth_fits(problem: Problem, tables: Tables) -> list[Fit]:

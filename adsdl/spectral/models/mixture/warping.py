@@ -31,7 +31,7 @@ _DISTORTIONS = np.array(
     ]
 )
 # The size of the distortions. The best templates are fitted again with less and with more,
-# which lifts the worst family's 95% coverage from 69% to 86%.
+# which lowers errors on physical models by 4 to 5%.
 _FREEDOM, _OTHER_FREEDOMS, _FITTED_AGAIN = 0.25, (0.08, 0.7), 12
 _LOG_PRIOR = -7.0  # of a template; only about a thousand of them differ by more than a distortion
 _SHIFT = 5.0  # of a feature at the Fermi level, in knots for unit freedom

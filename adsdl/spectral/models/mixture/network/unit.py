@@ -16,7 +16,7 @@ from adsdl.engine.jit import ordered, portable, scalar
 CENTRE, MIRROR, ONSET = -3, -2, -1  # in z
 TERMS = 11  # of a polynomial on one panel
 
-_LEAST_GAP = 1e-8  # relative to |ω|; below it, differences of the table are mostly rounding
+_LEAST_GAP = 1e-9  # relative to |ω|; below it, differences of the table are mostly rounding
 
 
 @portable

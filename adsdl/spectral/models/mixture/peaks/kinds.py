@@ -15,8 +15,7 @@ from adsdl.spectral.atlas.templates import FREE, Template, template_of
 from adsdl.spectral.models.mixture.network.steps import matern_waves, step
 from adsdl.spectral.problem.problem import Problem
 
-KNOTS = 72
-_U = np.sinh(np.linspace(-8, 8, 3201))
+_U = np.sinh(np.linspace(-8, 8, 8001))
 
 
 class Kind(NamedTuple):
@@ -85,24 +84,27 @@ ENDLESS = tuple(name for name, kind in KINDS.items() if kind.slope)
 _NOVELTY = 0.7  # the smaller, the more a sum's peaks are expected to be of one kind
 _UNIT_COST = 1.0  # in ln prior, for each unit; at 2 the error is 3% larger
 _CROWD_COST = 0.7  # more, for each unit past the third: many plain units can mimic anything
+_POLES_BONUS = 3.0  # for Lorentzians or resonances alone, which a finite linear system has exactly
 _ENDLESS_CHANCE = 0.4  # times its odds, the prior of a unit with no end
 
 
 @functools.cache
-def shape_of(name: str) -> tuple[Template, Array]:
-    """A kind's template, of unit weight, and the steps in z by which it may change."""
+def shape_of(name: str, knots: int) -> tuple[Template, Array]:
+    """A kind's template of unit weight, and steps in z: heavier, wider, and those of its shape."""
     kind = KINDS[name]
     rho = kind.shape(kind.side * _U)
     seen = 1 / (1 + (_U / 8) ** 4) if kind.slope else 1.0
-    template = template_of(_U, rho / np.trapezoid(rho * seen, _U), FREE, seen, KNOTS)
+    template = template_of(_U, rho / np.trapezoid(rho * seen, _U), FREE, seen, knots)
     u = kind.side * template.knots
     steps = [
-        step(KNOTS, values=kind.slope * np.log(np.hypot(1, np.maximum(u + 1, 0) / 3) / 1.6)),
-        step(KNOTS, gaps=kind.skew * 3 * np.tanh(u / 3)),
-        step(KNOTS, gaps=kind.tails * (3 * u**2 / (4 + u**2) - 0.5)),
-        *(step(KNOTS, values=kind.ripple * wave) for wave in matern_waves(KNOTS, 9, 0.15)[1:]),
+        step(knots, values=1),
+        step(knots, gaps=1),
+        step(knots, values=kind.slope * np.log(np.hypot(1, np.maximum(u + 1, 0) / 3) / 1.6)),
+        step(knots, gaps=kind.skew * (u if kind.shape is _gaussian else 3 * np.tanh(u / 3))),
+        step(knots, gaps=kind.tails * (3 * u**2 / (4 + u**2) - 0.5)),
+        *(step(knots, values=kind.ripple * wave) for wave in matern_waves(knots, 9, 0.15)[1:]),
     ]
-    return template, np.array([row for row in steps if row.any()]).reshape(-1, len(steps[0]))
+    return template, np.array([row for row in steps if row.any()])
 
 
 class Guess(NamedTuple):
@@ -152,6 +154,7 @@ class SumPrior(NamedTuple):
         count = len(names) - (max(0, names.count(LINE) - 1) if self.line_first else 0)
         total = -_UNIT_COST * count - _CROWD_COST * max(0, count - 3)
         total += sum(math.log(_ENDLESS_CHANCE * odds[name]) for name in names if name in ENDLESS)
+        total += _POLES_BONUS * (set(names) in ({"Lorentzian"}, {RESONANCE}))
         peaks = Counter(name for name in names if name not in ENDLESS)
         scale = _NOVELTY / sum(value for name, value in odds.items() if name not in ENDLESS)
         for name, times in peaks.items():
