@@ -16,6 +16,10 @@ EXPECTED = {
         [-1.20023, 20.3772, 1.00008],
     ),
     "v1_spectrum_own_kernel": (lambda s: s.kernel.values[0, 15], 0.5),
+    "v2_spectrum": (
+        lambda s: [s.peaks[0].position, s.chi2, s.errors[0], len(s.peak_sources)],
+        [-1.20007, 20.3834, 5.9628e-05, 2],
+    ),
     "v1_smeared": (lambda s: s.integral().value, 1.00008),
     "v1_correlator": (lambda c: c.select(2, 3).values, [2.05, 1.0125]),
     "v1_tower": (lambda t: t.masses[:2], [3.0969, 3.686097]),

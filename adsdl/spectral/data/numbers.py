@@ -91,7 +91,7 @@ class Numbers:
                 real_parts(data.samples, 1)[:, noisy.index] * noisy.signs, data.kind
             )
             return samples.whitening(self.errors), samples
-        if data.covariance is None:
+        if data.covariance is None or not np.triu(data.covariance, 1).any():
             return Whitening(self.errors), None
         copies = len(real_parts(data.values)) // len(data.covariance)
         covariance = block_diag(*[data.covariance] * copies)[np.ix_(noisy.index, noisy.index)]

@@ -18,6 +18,7 @@ _FLOOR = 0.1  # a valley's floor is this share of its depth
 _CONTRAST = 0.85  # the ground counts as lower below this share of the peak's height
 _LINE_POINTS = 4  # a peak that spans no more of the grid is a line
 _WANDER = 0.1  # largest error of a line's position, relative to the gap below it
+_ROUNDED = 2e-4  # of a peak's width: straight lines between knots place its top no better
 _SIGNIFICANCE = 2.0  # least weight, in its own errors
 
 
@@ -149,7 +150,9 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
         weight = min(
             weight, _median_and_error((draws * is_near) @ weights), key=lambda pair: pair[1]
         )
-    return Peak(*_median_and_error(positions), *weight, *_median_and_error(widths), is_line)
+    position, error = _median_and_error(positions)
+    error = float(np.hypot(error, _ROUNDED * np.median(widths) * (not is_line)))
+    return Peak(position, error, *weight, *_median_and_error(widths), is_line)
 
 
 def _median_and_error(values: Array) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adsdl.spectral.atlas.solvers import correlated, hadrons, quasiparticles, responses
+from adsdl.spectral.atlas.solvers import correlated, hadrons, quasiparticles, responses, sums
 from adsdl.spectral.atlas.solvers.tools import Solved, blurred
 from adsdl.spectral.atlas.templates import FERMI_LEVEL, FREE, POSITIVE
 
@@ -46,6 +46,10 @@ CLASSES = {
         Physics(responses.phonons, POSITIVE, 250),
         Physics(hadrons.hadronic, POSITIVE),
         Physics(hadrons.thermal, POSITIVE, 1000),
+        # No physics, but with them errors are up to 2% lower on what the atlas does not hold.
+        Physics(sums.simple_peaks, FREE),
+        Physics(sums.symmetric_peaks, FERMI_LEVEL),
+        Physics(sums.response_peaks, POSITIVE),
     )
 }
 

@@ -13,7 +13,8 @@ from adsdl.spectral.problem.problem import Problem
 _KNOTS, _WAVES = 128, 48
 # Whether the knots crowd toward zero or around the weight, and the curve's length and smoothness.
 # Alone, the smoother curves have 15 to 25% less error, and the rougher ones bands that hold.
-_PRIORS = (True, 0.2, 1.5), (False, 0.12, 3.5), (True, 0.12, 3.5), (True, 0.08, 1.5)
+_PRIORS = (True, 0.2, 1.5), (False, 0.12, 3.5), (True, 0.12, 3.5), (False, 0.07, 1.5)
+ROUGH = "rough curve"  # the name of the last
 _SIZE = 3.0  # of ln ρ, which then spans about five decades
 _LOG_PRIOR = -7.5  # like a template's; with no smooth curves the bands hold 1 to 3% less often
 
@@ -26,7 +27,8 @@ def smooth_fits(problem: Problem, tables: Tables) -> list[Fit]:
         basis[:, :_KNOTS] = _SIZE * matern_waves(_KNOTS, _WAVES, length, smoothness)
         blueprint, parameters = tables.layer([Unit(envelopes[zoom], basis, 1)]), np.zeros(_WAVES)
         minimum = blueprint.built().fit(parameters, 100, 0.05)
-        fits.append(Fit("smooth", "smooth curve", blueprint, parameters, minimum, _LOG_PRIOR))
+        name = ROUGH if len(fits) == len(_PRIORS) - 1 else "smooth curve"
+        fits.append(Fit("smooth", name, blueprint, parameters, minimum, _LOG_PRIOR))
     return fits
 
 
