@@ -41,10 +41,11 @@ def without_wild_points(
     """
     # Gaussian noise gains this much χ² at one of N points in under one fit in 10,000.
     telling = 17 + 2 * np.log(problem.equations.points)
+    usual = max(3.5, np.sqrt(telling - 14))  # Noise alone seldom stands out more.
     found, current, wild = (problem, list[int]()), problem, list[int]()
     for _ in range(min(_MOST_WILD, len(data) // 6)):
         surprises = np.abs(current.equations.whitening.surprises(current.lines.residuals))
-        if surprises.max() < 3.5 and fits(current):
+        if surprises.max() < usual and fits(current):
             break
         suspects = current.equations.numbers.index[np.argsort(-surprises)[:_SUSPECTS]] % len(data)
         trials = [(posed(left_out=[*wild, point]), int(point)) for point in set(suspects)]
