@@ -21,7 +21,8 @@ _LOG_PRIOR = -7.5  # like a template's; with no smooth curves the bands hold 1 t
 
 def smooth_fits(problem: Problem, tables: Tables) -> list[Fit]:
     """A fit for each prior on the curve."""
-    fits, envelopes = [], {zoom: _envelope(problem, tables, zoom) for zoom in (False, True)}
+    fits: list[Fit] = []
+    envelopes = {zoom: _envelope(problem, tables, zoom) for zoom in (False, True)}
     for zoom, length, smoothness in _PRIORS:
         basis = np.zeros((_WAVES, len(envelopes[zoom])))
         basis[:, :_KNOTS] = _SIZE * matern_waves(_KNOTS, _WAVES, length, smoothness)
