@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.integrate import cumulative_trapezoid
 from scipy.special import ellipk
 
+from adsdl.engine.quadrature import subdivided
 from adsdl.spectral.atlas import table
 from adsdl.spectral.atlas.solvers import CLASSES, correlated, solved, tools
 from adsdl.spectral.atlas.templates import FERMI_LEVEL, FREE, POSITIVE, template_of
@@ -21,9 +23,13 @@ def test_the_shipped_table_holds_what_the_solvers_give(name):
     assert len(rows) == physics.spectra and (atlas.origins[rows] == physics.origin).all()
     for index in (2, physics.spectra - 1):
         fresh = table.entry_of(*solved(name, index), physics.origin)
-        shipped = atlas.template(rows[index])
-        np.testing.assert_allclose(shipped.knots, fresh.knots, rtol=0.01, atol=1e-3)
-        assert l2_error(np.exp(shipped.log_values), np.exp(fresh.log_values)) < 0.01
+        # As running integrals: rounding decides which of two mirrored knots is put at zero.
+        omega = subdivided(fresh.knots, np.full(len(fresh.log_gaps), 20))
+        shipped, solved_now = (
+            cumulative_trapezoid(values_at(template, omega), omega)
+            for template in (atlas.template(rows[index]), fresh)
+        )
+        np.testing.assert_allclose(shipped, solved_now, rtol=0.01, atol=0.005)
 
 
 def test_the_table_is_small_and_sound():
