@@ -24,3 +24,8 @@ def subdivided(grid: Array, pieces: Array) -> Array:
     """`grid` with each cell cut into this many equal `pieces`."""
     ends = np.append(0, np.cumsum(pieces))
     return np.interp(np.arange(ends[-1] + 1), ends, grid)
+
+
+def starts_at_zero(grid: Array) -> bool:
+    """Whether the first point is 0, or at most a step above it, as people avoid a pole there."""
+    return bool(0 <= grid[0] < 1.01 * (grid[1] - grid[0]))

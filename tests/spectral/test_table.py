@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from adsdl import Correlator, kernels
+from adsdl.spectral.models.mixture.network.layer import Tables
 from adsdl.spectral.problem.equations import Component
 from adsdl.spectral.problem.prepare import prepare
 from adsdl.spectral.problem.problem import Problem
@@ -74,8 +75,9 @@ def test_components_and_linear_terms():
 
 def test_hat_integrals_are_exact():
     kernel = kernels.FermionTime(10)
-    table = prepare(mock(), kernel, grid_for(kernel)).table
+    problem = prepare(mock(), kernel, grid_for(kernel))
+    table, layers = problem.table, Tables.of(problem)
     coarse, fine = np.array([-6, -1, 0.3, 2, 6]), np.linspace(-6, 6, 60001)
     values = np.array([0.2, 1, 0.1, 3, 0.5])
     expected = np.trapezoid(table(fine) * np.interp(fine, coarse, values), fine)
-    np.testing.assert_allclose(table.integrals(coarse) @ values, expected, atol=1e-2)
+    np.testing.assert_allclose(values @ layers.hat_integrals(coarse), expected, atol=1e-2)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.quadrature import trapezoid_weights
-from adsdl.spectral.atlas.templates import FREE, POSITIVE, Template, size_of, template_of
+from adsdl.spectral.atlas.templates import FREE, POSITIVE, Template, mean_of, size_of, template_of
 
 PATH = Path(__file__).with_name("atlas.npz")
 _STEPS = 512  # of a stored integer, for each unit of a logarithm
@@ -35,7 +35,7 @@ def entry_of(omega: Array, rho: Array, origin: int) -> Template:
     seen = 1 / (1 + (omega / 4) ** 6) if origin == POSITIVE else np.ones(len(omega))
     masses = trapezoid_weights(omega) * rho * seen
     if origin == FREE:
-        omega = omega - masses @ omega / masses.sum()
+        omega = omega - mean_of(omega, rho)
     size = size_of(omega, rho * seen)
     return template_of(omega / size, rho * size / masses.sum(), origin, seen)
 

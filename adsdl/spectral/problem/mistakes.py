@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.quadrature import trapezoid_weights
+from adsdl.engine.quadrature import starts_at_zero, trapezoid_weights
 from adsdl.spectral.data.correlator import Correlator
 from adsdl.spectral.problem.line_fit import chi2_within
 from adsdl.spectral.problem.problem import Problem
@@ -118,8 +118,9 @@ def cut_ends(problem: Problem, omega: Array, rho: Array) -> list[float]:
     if given is None:
         return []
     masses, nodes = trapezoid_weights(omega) * rho, table.nodes(8)
-    is_from_zero = 0 <= given[0] < 1.01 * (given[1] - given[0])  # as near to zero as it can start
-    for end in {given[0], given[-1]} & set(table.edges[[0, -1]]) - {given[0] * is_from_zero}:
+    for end in {given[0], given[-1]} & set(table.edges[[0, -1]]) - {
+        given[0] * starts_at_zero(given)
+    }:
         depth = np.abs(omega - end) / np.ptp(omega)
         is_outer, is_inner = depth < _OUTER, (depth > 0.02) & (depth < 0.3)
         if masses[is_outer].sum() < 0.03 * masses.sum() or not is_inner.any():

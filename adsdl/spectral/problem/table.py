@@ -11,11 +11,11 @@ from numpy.polynomial import chebyshev, legendre
 from scipy.linalg import qr
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.quadrature import hats, trapezoid_weights
+from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.problem.equations import Equations
 
-ORDER = 8  # polynomials on each panel, and Gauss points on each piece of an integral
-GAUSS_POINTS, GAUSS_WEIGHTS = legendre.leggauss(ORDER)
+ORDER = 8  # polynomials on each panel, fitted at as many Gauss points
+GAUSS_POINTS = legendre.leggauss(ORDER)[0]
 
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(GAUSS_POINTS, ORDER - 1)).T
 _NEGLIGIBLE = 0.01  # in units of the noise
@@ -72,16 +72,6 @@ class KernelTable:
         columns = self.finite(grid).reshape(-1, len(grid))
         return trapezoid_rule(columns, grid, self.odd).reshape(len(self.target), -1)
 
-    def integrals(self, grid: Array) -> Array:
-        """∫ k(ω) hatⱼ(ω) dω, exactly, for the hat function at each point of `grid`.
-
-        For an odd spectrum each hat carries a factor ω, so it interpolates ρ/ω.
-        """
-        breaks = np.union1d(grid, self.edges[(self.edges > grid[0]) & (self.edges < grid[-1])])
-        points, weights = gauss_rule(breaks)
-        columns = self.finite(points).reshape(-1, len(points)) * weights
-        return (columns @ hats(grid, points)).reshape(len(self.target), -1)
-
     def truncated(self, weight: float) -> Self:
         """Without the rows that no spectrum of about this total weight can move."""
         columns = self(self.nodes(ORDER))
@@ -114,12 +104,6 @@ def trapezoid_rule(columns: Array, grid: Array, odd: bool) -> Array:
         matrix[:, 1] += matrix[:, 0]
         matrix[:, 0] = 0
     return matrix / np.where(grid == 0, 1, grid) if odd else matrix
-
-
-def gauss_rule(breaks: Array) -> tuple[Array, Array]:
-    """Points and weights of Gauss-Legendre quadrature on each interval between `breaks`."""
-    half = np.diff(breaks)[:, None] / 2
-    return (breaks[:-1, None] + half * (1 + GAUSS_POINTS)).ravel(), (half * GAUSS_WEIGHTS).ravel()
 
 
 def tabulate(equations: Equations) -> KernelTable:

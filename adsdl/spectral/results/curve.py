@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from adsdl.engine.arrays import Array, as_array, as_positive
-from adsdl.engine.quadrature import trapezoid_weights
+from adsdl.engine.quadrature import starts_at_zero, trapezoid_weights
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, draw_band, literal, panels
 from adsdl.io.report import with_error
@@ -93,7 +93,7 @@ class Curve(Saveable):
         # ρ/ω is even, so it is a parabola near zero. A grid that starts far out says ρ = 0 below.
         lever = 1 / ((omega[1] / omega[0]) ** 2 - 1)
         limit = np.maximum(curves[:, 0] + lever * (curves[:, 0] - curves[:, 1]), 0)
-        curves = np.column_stack([limit * (self.omega[0] < 1.01 * (omega[1] - omega[0])), curves])
+        curves = np.column_stack([limit * starts_at_zero(self.omega), curves])
         return Curve(np.append(0, omega), curves[0], curves[1:])
 
     def plot(self, ax: Any = None, *, unit: str = "", label: str = "", colour: str = BLUE) -> Any:

@@ -89,12 +89,8 @@ class Auto(Peaks):
         fits = smooth + atlas_fits(tables, matches, run) + example_fits(problem, tables)
         posterior = self._averaged(fits, problem, tables, settings)
         best = max(smooth, key=lambda fit: fit.log_evidence)
-        if (
-            best.minimum.chi2
-            > min(fit.chi2 for fit in posterior.members if fit.weight)
-            + _WORSE
-            - problem.table.leftover
-        ):
+        least = min(member.chi2 for member in posterior.members if member.weight)
+        if best.minimum.chi2 + problem.table.leftover > least + _WORSE:
             return posterior
         return replace(posterior, shape_free=(problem.omega, sampled_at_best(best, problem.omega)))
 

@@ -11,10 +11,15 @@ from adsdl.spectral.models.mixture.network.steps import matern_waves, z_of
 from adsdl.spectral.problem.problem import Problem
 
 _KNOTS, _WAVES = 128, 48
+_SMOOTH, ROUGH = "smooth curve", "rough curve"
 # Whether the knots crowd toward zero or around the weight, and the curve's length and smoothness.
 # Alone, the smoother curves have 15 to 25% less error, and the rougher ones bands that hold.
-_PRIORS = (True, 0.2, 1.5), (False, 0.12, 3.5), (True, 0.12, 3.5), (False, 0.07, 1.5)
-ROUGH = "rough curve"  # the name of the last
+_PRIORS = (
+    (_SMOOTH, True, 0.2, 1.5),
+    (_SMOOTH, False, 0.12, 3.5),
+    (_SMOOTH, True, 0.12, 3.5),
+    (ROUGH, False, 0.07, 1.5),
+)
 _SIZE = 3.0  # of ln ρ, which then spans about five decades
 _LOG_PRIOR = -7.5  # like a template's; with no smooth curves the bands hold 1 to 3% less often
 
@@ -23,12 +28,11 @@ def smooth_fits(problem: Problem, tables: Tables) -> list[Fit]:
     """A fit for each prior on the curve."""
     fits: list[Fit] = []
     envelopes = {zoom: _envelope(problem, tables, zoom) for zoom in (False, True)}
-    for zoom, length, smoothness in _PRIORS:
+    for name, zoom, length, smoothness in _PRIORS:
         basis = np.zeros((_WAVES, len(envelopes[zoom])))
         basis[:, :_KNOTS] = _SIZE * matern_waves(_KNOTS, _WAVES, length, smoothness)
         blueprint, parameters = tables.layer([Unit(envelopes[zoom], basis, 1)]), np.zeros(_WAVES)
         minimum = blueprint.built().fit(parameters, 100, 0.05)
-        name = ROUGH if len(fits) == len(_PRIORS) - 1 else "smooth curve"
         fits.append(Fit("smooth", name, blueprint, parameters, minimum, _LOG_PRIOR))
     return fits
 

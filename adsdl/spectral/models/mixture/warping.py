@@ -19,9 +19,8 @@ from adsdl.spectral.models.mixture.network.unit import CENTRE
 from adsdl.spectral.models.mixture.screening import Match
 from adsdl.spectral.problem.problem import Problem
 
-_PLACING = np.array(
-    [step(KNOTS), step(KNOTS, values=1), step(KNOTS, gaps=1)]
-)  # shift, weight, size
+# The steps that shift a template, and change its weight and its size.
+_PLACING = np.array([step(KNOTS), step(KNOTS, values=1), step(KNOTS, gaps=1)])
 # Distortions are smooth along the knots, which crowd at sharp features, so they are finer there.
 # Lengths of a third of these, or a warp a third as large, give 6 to 9% more error.
 _DISTORTIONS = np.array(

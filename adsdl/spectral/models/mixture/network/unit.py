@@ -12,6 +12,7 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp
 from adsdl.engine.jit import ordered, portable, scalar
+from adsdl.engine.quadrature import trapezoid_weights
 
 CENTRE, MIRROR, ONSET = -3, -2, -1  # in z
 TERMS = 11  # of a polynomial on one panel
@@ -151,7 +152,7 @@ def add_masses(knots: Array, values: Array, grid: Array, masses: Array) -> None:
 def sharpened(masses: Array, grid: Array) -> Array:
     """Undo the blur h²f″/12 of sharing by hats, wherever the grid resolves f. Weight is kept."""
     step = np.diff(grid)
-    values = masses / np.convolve(step, [0.5, 0.5])
+    values = masses / trapezoid_weights(grid)
     lesser = np.minimum(masses[:, 1:], masses[:, :-1])
     limit = np.minimum(np.minimum(lesser[:, :-2], lesser[:, 2:]), lesser[:, 1:-1] / 4)
     flow = np.clip(np.diff(values)[:, 1:-1] * (step[1:-1] / 12), -limit, limit)
