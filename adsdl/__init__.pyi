@@ -21,6 +21,7 @@ from adsdl.loading import load as load
 from adsdl.spectral import kernels as kernels
 from adsdl.spectral.data.correlator import Correlator as Correlator
 from adsdl.spectral.data.reading import read_correlator as read_correlator
+from adsdl.spectral.fit_states import fit_states as fit_states
 from adsdl.spectral.models.maxent import MaxEnt as MaxEnt
 from adsdl.spectral.models.mixture.models import Auto as Auto
 from adsdl.spectral.models.mixture.models import Peaks as Peaks
@@ -35,5 +36,6 @@ from adsdl.spectral.models.networks.representation import Representation as Repr
 from adsdl.spectral.reconstruct import reconstruct as reconstruct
 from adsdl.spectral.reconstruct import reconstruct_many as reconstruct_many
 from adsdl.spectral.results.spectrum import Spectrum as Spectrum
+from adsdl.spectral.results.states.states import States as States
 
 __version__: str

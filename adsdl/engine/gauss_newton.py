@@ -7,6 +7,9 @@ The damped step δ minimises |r + Jδ|²/s² + |p + δ|²_H + μ|δ|²_H. With c
 
 The system has one row for each datum, however many parameters there are. The noise level s starts
 where the first guess already fits, and falls to 1.
+
+With more data than parameters, and H = I, multiply through by Jᵀ. The system for b = Jᵀa has the
+same form, with JᵀJ for J Jᵀ and Jᵀr for r. A problem chooses that by offering `pull`.
 """
 
 import math
@@ -57,6 +60,12 @@ def move(problem: Problem, parameters: Array, shrink: float, dual: Array, moved:
     problem.move(parameters, shrink, dual, moved)
 
 
+@by_method
+def pull(problem: Problem, residuals: Array, pulled: Array) -> None:
+    """The residuals as the system takes them: r itself, unless the problem fills in Jᵀr."""
+    copy(residuals, pulled)
+
+
 class Minimum(NamedTuple):
     """Where `minimise` ended. Laplace's evidence is −(chi2 + prior_cost + log_determinant)/2."""
 
@@ -77,16 +86,19 @@ def minimise(
     anneal: bool,
     ceiling: float = math.inf,
     cooling: float = 0.1,
+    pulled_size: int = 0,
 ) -> Minimum:
     """Move `parameters`, in place, until a step gains less than `tolerance` in χ² + prior.
 
     The problem has `rows` residuals, and is left evaluated and linearised at the result. The fit
     gives up once χ² + prior + ln det, which only grows as s falls, cannot end below `ceiling`.
-    `cooling` is the factor on s² from one level to the next.
+    `cooling` is the factor on s² from one level to the next. `pulled_size` is the length of Jᵀr,
+    for a problem that offers it.
     """
-    residuals, trial_residuals = np.empty(rows), np.empty(rows)
-    drift, dual, first_dual = np.empty(rows), np.empty(rows), np.empty(rows)
-    gram, factor = np.empty((rows, rows)), np.empty((rows, rows))
+    size = pulled_size if pulled_size else rows
+    residuals, trial_residuals, pulled = np.empty(rows), np.empty(rows), np.empty(size)
+    drift, dual, first_dual = np.empty(size), np.empty(size), np.empty(size)
+    gram, factor = np.empty((size, size)), np.empty((size, size))
     trial = np.empty(parameters.size)
 
     prior_cost = evaluate(problem, parameters, residuals)
@@ -104,7 +116,8 @@ def minimise(
             shrink = 1.0 / (1.0 + damping)
             if not factorise(gram, shrink, variance, factor) < math.inf:
                 return Minimum(chi2, prior_cost, math.nan, steps, NOT_FINITE)
-            _solve_for_step(factor, shrink, drift, residuals, first_dual, dual)
+            pull(problem, residuals, pulled)
+            _solve_for_step(factor, shrink, drift, pulled, first_dual, dual)
             previous = math.inf
             for _ in range(_CORRECTIONS + 1):
                 move(problem, parameters, shrink, dual, trial)
@@ -117,7 +130,8 @@ def minimise(
                 if not trial_cost < previous:
                     break
                 previous = trial_cost
-                _correct_for_curvature(factor, variance, first_dual, trial_residuals, dual)
+                pull(problem, trial_residuals, pulled)
+                _correct_for_curvature(factor, variance, first_dual, pulled, dual)
             if gain <= 0.0:
                 if abs(previous - cost) < 1e-3 * tolerance:  # already at the bottom
                     break

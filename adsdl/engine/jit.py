@@ -77,7 +77,7 @@ def compiled_copy(function: Function, name: str) -> Function:
 
 
 def by_method(function: Function) -> Function:
-    """For a function that calls its first argument's method of the same name.
+    """For a function that calls its first argument's method of the same name, or stands in for one.
 
     Kernels can then call it on a NamedTuple. Teaching Numba the method itself would change how
     every NamedTuple compiles, the user's too.
@@ -86,7 +86,7 @@ def by_method(function: Function) -> Function:
     @overload(function, jit_options=_ORDERED_OPTIONS, strict=False)
     @functools.wraps(function)  # Numba reads the signature
     def method_of(owner: Any, *arguments: Any) -> Any:
-        return getattr(owner.instance_class, function.__name__)
+        return getattr(owner.instance_class, function.__name__, function)
 
     return function
 

@@ -32,6 +32,10 @@ class Whitening:
         """The vector or columns that whiten to `whitened`."""
         return (_mixed(self.root, whitened.copy()).T * self.errors).T
 
+    def pulled(self, slopes: Array) -> Array:
+        """Slopes with the data, from rows of slopes with the whitened data."""
+        return _mixed(self.inverse_root.T, slopes.T.copy()).T / self.errors
+
     def surprises(self, whitened: Array) -> Array:
         """How far each datum lies from what the others predict of its noise, in errors."""
         return _mixed((self.inverse_root / np.linalg.norm(self.inverse_root, axis=0)).T, +whitened)

@@ -12,7 +12,7 @@ from adsdl.engine.arrays import as_count
 from adsdl.engine.blas import single_threaded_blas
 from adsdl.engine.ensemble import MAX_MEMBERS, run_members, thread_count
 from adsdl.engine.warnings import FitWarning
-from adsdl.spectral.data.correlator import Correlator
+from adsdl.spectral.data.correlator import Correlator, checked_data
 from adsdl.spectral.kernels import as_kernel
 from adsdl.spectral.models.maxent import MaxEnt
 from adsdl.spectral.models.mixture.models import Auto, Peaks
@@ -149,8 +149,10 @@ def _reconstruct(
     device: str,
     **knowledge: Any,
 ) -> Spectrum:
-    if not isinstance(data, Correlator):
-        raise ValueError(f"data must be an adsdl.Correlator, not a {type(data).__name__}.")
+    if checked_data(data).values.ndim > 1:
+        raise ValueError(
+            "data is a matrix. Pass one element, such as data[0, 0], or use fit_states."
+        )
     kernel = as_kernel(kernel)
     grid = None if omega is None else checked_grid(omega, kernel)
     model = _named("model", model, MODELS)

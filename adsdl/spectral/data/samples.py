@@ -93,6 +93,11 @@ class Samples:
         return np.vstack(amplitudes)
 
 
+def variance_of_mean(kind: str, count: int) -> float:
+    """The variance of the mean, over that of `count` samples of this kind."""
+    return {"raw": 1 / count, "jackknife": (count - 1) ** 2 / count, "bootstrap": 1}[kind]
+
+
 def spread(samples: Array) -> Array:
     """Each column's standard deviation, even where its square would underflow; 0 if constant."""
     sizes = np.abs(samples).max(axis=0) + 1e-300

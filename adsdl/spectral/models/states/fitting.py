@@ -1,0 +1,204 @@
+"""Chooses the first time to fit, checks the noise, and lets rival hypotheses compete."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import chdtrc
+
+from adsdl.engine.arrays import Array
+from adsdl.engine.whitening import Whitening
+from adsdl.spectral.data.decays import Decays
+from adsdl.spectral.models.states.design import Design
+from adsdl.spectral.models.states.prior import K
+from adsdl.spectral.models.states.search import (
+    Mode,
+    best_of,
+    carried_to,
+    distinct,
+    explored,
+    fitted,
+    from_scratch,
+)
+from adsdl.spectral.models.states.setting import design_of, with_constants
+from adsdl.spectral.problem.scatter import is_misfit
+
+_UNLIKELY = 1e-3  # the chance of a χ² at which early times are dropped
+_RIVAL = K.get(
+    "riv", -2.5
+)  # ln prior odds of a constant, of antiperiodic time, and of amplitudes of both signs
+_DECISIVE = 6.0  # in ln evidence, for a setting that the user did not give
+_LEAST_TIMES = 6
+
+
+@dataclass(frozen=True)
+class TowerFit:
+    """The minima for one window of times, best first."""
+
+    decays: Decays
+    whitening: Whitening
+    basis: Array | None  # from a design's rows to whitened data
+    modes: list[Mode]
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    error_scale: float = 1.0
+
+    @classmethod
+    def of(cls, decays: Decays, threads: int | None, earlier: Mode | None = None) -> Self:
+        whitening, samples = decays.noise()
+        design, basis = design_of(decays, whitening, threads)
+        starts = from_scratch(design)
+        if earlier is not None:
+            starts += fitted(design, earlier.restarts(design, [earlier.table]))
+        fit = cls(decays, whitening, basis, [_with_best_signs(best_of(starts))])
+        if samples is not None:
+            by_level = fit.response(np.moveaxis(fit.best.slopes[..., 0].real, 2, 1))
+            fit = fit.under(samples.checked_along(by_level.T, whitening))
+        modes = explored(fit.modes)
+        for rival in _rivals(fit):
+            modes += carried_to(rival, best_of(modes))
+        return replace(fit, modes=distinct(modes))
+
+    @property
+    def best(self) -> Mode:
+        return self.modes[0]
+
+    @property
+    def strain(self) -> float:
+        """χ² with the prior's share, which has one degree of freedom for each datum."""
+        best = self.best
+        own = best.design.shaped(best.theta - best.marks)[..., : best.design.prior.logs]
+        return best.chi2 + float(np.sum(np.minimum(own**2, 4)))
+
+    @property
+    def is_good(self) -> bool:
+        return bool(chdtrc(len(self.decays), self.strain) > _UNLIKELY)
+
+    def response(self, slopes: Array) -> Array:
+        """How quantities with these slopes in θ move with the whitened data, one a row."""
+        rows = slopes.reshape(len(slopes), -1).T @ self.best.gain[1]
+        return rows if self.basis is None else rows @ self.basis.T
+
+    def under(self, whitening: Whitening) -> Self:
+        """The best minimum, under other noise."""
+        if whitening is self.whitening:
+            return self
+        design, basis = design_of(self.decays, whitening, self.best.design.threads)
+        design = replace(design, blocks=self.best.design.blocks)
+        modes = fitted(design, self.best.restarts(design, [self.best.table]))
+        return replace(self, whitening=whitening, basis=basis, modes=[best_of(modes)])
+
+    def reread(self, image: float | None = None, **setting: Any) -> Design:
+        """The design of the same numbers, with other settings for each channel."""
+        channels = tuple(replace(channel, **setting) for channel in self.decays.channels)
+        elements = tuple(
+            e._replace(image=e.image if image is None else image) for e in self.decays.elements
+        )
+        decays = replace(self.decays, channels=channels, elements=elements)
+        return design_of(decays, self.whitening, self.best.design.threads)[0]
+
+
+def fit_tower(decays: Decays, t_min: float | None, threads: int | None) -> TowerFit:
+    """From `t_min`; or from the first time if that fits, and else from one past the first that does.
+
+    The extra step leaves behind what is left of an artefact that χ² can only just not see.
+    """
+    fits: list[TowerFit] = []
+    for start in _starts(np.unique(decays.times), t_min):
+        fits.append(
+            TowerFit.of(decays[decays.times >= start], threads, fits[-1].best if fits else None)
+        )
+        if fits[-1].is_good and (len(fits) == 1 or fits[-2].is_good):
+            break
+    fit = next((fit for fit in fits[::-1] if fit.is_good), None) or _rescaled(fits)
+    notes, warnings = list(fit.notes), list(fit.warnings)
+    if (first := fit.decays.times.min()) > fits[0].decays.times.min():
+        notes.append(
+            f"The times before t = {first:g} were left out, since no sum of levels fits them."
+        )
+    return replace(fit, notes=tuple(notes), warnings=(*warnings, *_doubts(fit, fits[0])))
+
+
+def _starts(times: Array, t_min: float | None) -> Array:
+    if t_min is not None:
+        if np.count_nonzero(times >= t_min * (1 - 1e-9)) < 3:
+            raise ValueError(
+                f"t_min = {t_min:g} leaves fewer than 3 of the times up to {times[-1]:g}."
+            )
+        return np.array([t_min * (1 - 1e-9)])
+    dropped = np.unique(np.append(0, np.floor(1.25 ** np.arange(60)).astype(int)))
+    if len(times) > 64:  # Finely spaced times go in larger steps.
+        dropped *= len(times) // 32
+    return times[dropped[dropped <= max(0, min(len(times) // 2, len(times) - _LEAST_TIMES))]]
+
+
+def _rescaled(fits: list[TowerFit]) -> TowerFit:
+    """If none is good: the widest window that is about as good as any, with its errors scaled."""
+    ratios = np.array([fit.strain / len(fit.decays) for fit in fits])
+    fit = fits[int(np.argmax(ratios <= 1.3 * ratios.min()))]
+    points = len(fit.decays)
+    scale = max(1.0, fit.strain / points) ** 0.5
+    text = f"χ²/N = {fit.best.chi2 / points:.3g}, so the errors were multiplied by {scale:.3g}."
+    scaled = fit.under(fit.whitening.scaled(scale))
+    scaled = replace(scaled, modes=explored(scaled.modes), error_scale=scale)
+    if not is_misfit(fit.best.chi2, points):
+        return replace(scaled, notes=(f"The fit has {text}",))
+    advice = "Check the period, the errors, and the kind of samples."
+    return replace(
+        scaled, warnings=(f"No sum of levels fits these data: the best has {text} {advice}",)
+    )
+
+
+def _with_best_signs(best: Mode) -> Mode:
+    """Tries the other sign for each correlator's oscillating levels; conventions differ."""
+    for index, block in enumerate(best.design.blocks):
+        if block.signs[1] and block.hermitian:
+            blocks = list(best.design.blocks)
+            blocks[index] = block._replace(signs=(block.signs[0], -block.signs[1]))
+            flipped = from_scratch(replace(best.design, blocks=tuple(blocks)))
+            best = best_of([best, *flipped])
+    return best
+
+
+def _rivals(fit: TowerFit) -> Iterator[Design]:
+    """What the data may call for unasked."""
+    design, channels = fit.best.design, fit.decays.channels
+    rivals = []
+    if any(element.image > 0 for element in design.elements):
+        rivals.append(with_constants(design, fit.decays))
+    if all(
+        c.period and c.antiperiodic is None and c.data.x.max() <= c.period / 2 for c in channels
+    ):
+        rivals.append(replace(fit.reread(-1.0), blocks=design.blocks))
+    if all(
+        b.is_lone and b.hermitian and c.hermitian is None
+        for b, c in zip(design.blocks, channels, strict=True)
+    ):
+        rivals.append(
+            replace(design, blocks=tuple(b._replace(hermitian=False) for b in design.blocks))
+        )
+    return (replace(rival, log_prior=_RIVAL) for rival in rivals)
+
+
+def _doubts(fit: TowerFit, widest: TowerFit) -> Iterator[str]:
+    """Settings that fit far better. A missing period can pass for a light, weak level."""
+    channels, times = fit.decays.channels, widest.decays.times
+    last = max(channel.data.x.max() for channel in channels)
+    if not any(channel.period for channel in channels):
+        periods = [2 * last] if widest.is_good else [2 * last, 2 * last - np.unique(times)[-2]]
+        for period in periods:
+            design = widest.reread(1.0, period=period)
+            modes = carried_to(design, widest.best) if widest.is_good else from_scratch(design)
+            if modes and _is_far_better(best_of(modes), widest):
+                yield f"The data fit far better with period={period:g}; check the setting."
+    is_short = fit.warnings or fit.decays.times.min() > np.quantile(times, 0.25)
+    if is_short and (times == np.round(times)).all() and not any(c.staggered for c in channels):
+        best = _with_best_signs(best_of(from_scratch(widest.reread(staggered=True))))
+        if _is_far_better(best, widest):
+            yield "The data oscillate in t, and fit far better with staggered=True."
+
+
+def _is_far_better(mode: Mode, fit: TowerFit) -> bool:
+    gain = mode.log_evidence - fit.best.log_evidence
+    return gain > _DECISIVE and (fit.is_good or mode.chi2 < fit.best.chi2 / 3)

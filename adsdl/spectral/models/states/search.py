@@ -1,0 +1,209 @@
+"""Finds the minima that matter: the best, and those in which a level is split, added or missing.
+
+A level that hides in the data shifts the count of all above it, which no one minimum can show.
+So the prior is a mixture. Any gap may be *marked* as that of a close pair, and any strength as
+that of a weak level; a mark moves the centre of its prior far down, at a price in evidence.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adsdl.engine.arrays import Array
+from adsdl.engine.ensemble import checkpoint
+from adsdl.engine.gauss_newton import OUT_OF_STEPS
+from adsdl.spectral.models.states.design import Design
+from adsdl.spectral.models.states.prior import SHARED, K
+
+HOPELESS = 7.0  # in ln evidence behind the best; such a minimum would get no draw
+_STEPS, _TOLERANCE = 120, K.get("tol", 0.1)
+# A mark lies this many spreads down, and one level in twenty has it. With no marks, 4% of pulls
+# on mock towers pass 3σ, and twice as many pass 4σ as with them.
+_DEPTH, _LOG_ODDS = K.get("gd", 3.5), -K.get("go", 3.0)
+_TYPICAL = 0.8  # the mean size of a unit Gaussian
+_SHARP = 0.4  # of a typical gap: the error of a level that is worth splitting or removing
+_ALIKE = 0.2  # in ln gap; about half the prior's spread
+_ROUNDS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """A minimum of one design."""
+
+    design: Design
+    theta: Array
+    marks: Array  # the centre of its prior
+    table: Array
+    chi2: float
+    steps: int
+    log_evidence: float
+
+    @cached_property
+    def gain(self) -> tuple[Array, Array]:
+        """In Laplace's approximation: the covariance of θ, and its slope with the target."""
+        axes, sizes, rows = np.linalg.svd(self.design.jacobian_at(self.theta), full_matrices=False)
+        shares = sizes / (1 + sizes**2)
+        return np.eye(len(axes)) - axes * (sizes * shares) @ axes.T, axes * shares @ rows
+
+    @cached_property
+    def slopes(self) -> NDArray[Any]:
+        """Of `Design.levels_of` with each parameter."""
+        steps = 1e-5 * np.eye(len(self.theta))
+        above, below = np.split(self.design.levels_of(self.theta + np.vstack([steps, -steps])), 2)
+        return (above - below) / 2e-5
+
+    @cached_property
+    def resolved(self) -> list[int]:
+        """About how many levels of each tower the data resolve."""
+        slopes = self.slopes[..., 0].real
+        variances = np.sum(slopes * np.tensordot(self.gain[0], slopes, 1), axis=0)
+        is_sharp = variances < (_SHARP * np.median(self.table[:, 1:, 0], axis=1)[:, None]) ** 2
+        return [int(np.max(np.flatnonzero(own), initial=0)) + 1 for own in is_sharp]
+
+    def restarts(self, design: Design, tables: Sequence[Array]) -> Array:
+        """θ for other tables, in a design that may have more columns, levels or constants."""
+        starts, ours = np.zeros((len(tables), design.size)), self.design.shaped(self.theta)
+        blank = design.prior.tables_of(np.full((1, design.size), _TYPICAL))[0]
+        shared = np.zeros((design.towers, SHARED, blank.shape[2] - 1))
+        common = np.s_[
+            : len(ours),
+            : min(design.levels, self.design.levels),
+            : min(ours.shape[2], shared.shape[2]),
+        ]
+        shared[common] = ours[:, :SHARED][common]
+        for start, table in zip(starts, tables, strict=True):
+            blank[common] = table[common]
+            design.shaped(start)[:] = design.prior.parameters_of(blank, shared)
+        return starts
+
+
+def fitted(design: Design, starts: Array, least_evidence: float = -np.inf) -> list[Mode]:
+    """The minima below these starts. An entry that starts nearer to a mark than to zero gets one.
+
+    At the prior's own centre an unseen level has no overlaps, and would cost no evidence. So each
+    level's overlaps are drawn toward a typical size, in the direction that they have.
+    """
+    checkpoint()
+    logs, marks = design.prior.logs, np.zeros_like(starts)
+    is_marked = design.shaped(starts)[..., SHARED:, :logs] < -0.6 * _DEPTH
+    is_marked[..., 0, 0] = False
+    design.shaped(marks)[..., SHARED:, :logs] = -_DEPTH * is_marked
+    blocks = [columns for columns in design.columns if columns.stop > columns.start]
+    for _ in range(2 if blocks else 1):
+        centres = marks.copy()
+        for columns in blocks:
+            own = design.shaped(starts)[..., SHARED:, columns]
+            size = np.sqrt(np.mean(own**2, axis=-1, keepdims=True)) + 1e-12
+            design.shaped(centres)[..., SHARED:, columns] = _TYPICAL * own / size
+        ceiling = 2 * (design.log_prior - least_evidence) - design.leftover
+        jobs = design.fit(starts, centres, (_STEPS, _TOLERANCE, ceiling), marks=marks)
+        chi2, steps, status, cost = jobs.ends.T
+        evidence = design.log_prior + _LOG_ODDS * np.count_nonzero(marks, axis=1) - cost / 2
+        # Where a fit ends far from its minimum, the linearised model promises more than is there.
+        evidence = np.where(status == OUT_OF_STEPS, np.minimum(evidence, -chi2 / 2), evidence)
+        if not (kept := (evidence > least_evidence) & (status <= OUT_OF_STEPS)).any():
+            return []
+        starts, marks = jobs.thetas[kept], marks[kept]
+    tables = design.prior.tables_of(starts)
+    rows = zip(
+        starts, marks, tables, chi2[kept], steps[kept].astype(int), evidence[kept], strict=True
+    )
+    return [Mode(design, *row) for row in rows]
+
+
+def from_scratch(design: Design, count: int = 3) -> list[Mode]:
+    """The minima below a few fixed starts near the prior's centre, from wide gaps to narrow."""
+    starts = 0.3 * np.random.default_rng(0).standard_normal((count, design.size))
+    design.shaped(starts)[..., SHARED:, design.prior.logs :] *= 3
+    design.shaped(starts)[..., 0, 0] = np.linspace(0.3, -0.5, count)[:, None]
+    return fitted(design, starts)
+
+
+def best_of(modes: Sequence[Mode]) -> Mode:
+    if not modes:
+        raise RuntimeError("Every fit met a NaN. Check the values and the units of t.")
+    return max(modes, key=lambda mode: mode.log_evidence)
+
+
+def explored(modes: Sequence[Mode], rival: float = -np.inf) -> list[Mode]:
+    """These with the minima next to the best, and next to any better one that turns up."""
+    reached = -np.inf
+    for _ in range(_ROUNDS):
+        if (best := best_of(modes)).log_evidence < reached + 0.5:
+            break
+        reached = best.log_evidence
+        starts = best.restarts(best.design, [best.table, *_neighbours(best)])
+        modes = distinct([*modes, *fitted(best.design, starts, max(reached, rival) - HOPELESS)])
+    return list(modes)
+
+
+def carried_to(design: Design, best: Mode) -> list[Mode]:
+    """The minima of another hypothesis, if it can compete. It may not need the lowest level."""
+    tables = [best.table, _changed(best, 0, _removed(best.table[0], 0, best.design.prior.logs))]
+    modes = fitted(design, best.restarts(design, tables), best.log_evidence - HOPELESS)
+    is_close = modes and best_of(modes).log_evidence > best.log_evidence - K.get("close", 3)
+    return explored(modes, best.log_evidence) if is_close else distinct(modes) if modes else []
+
+
+def distinct(modes: Sequence[Mode]) -> list[Mode]:
+    """Best first, with one of each set whose lower levels lie alike."""
+    modes, kept = sorted(modes, key=lambda mode: -mode.log_evidence), list[Mode]()
+    depth = max(modes[0].resolved) + 1
+
+    def are_alike(one: Mode, other: Mode) -> bool:
+        gaps = (mode.table[:, :depth, 0] for mode in (one, other))
+        return one.design is other.design and np.abs(np.log(np.divide(*gaps))).max() < _ALIKE
+
+    for mode in modes:
+        is_likely = mode.log_evidence > modes[0].log_evidence - HOPELESS
+        if is_likely and not any(are_alike(mode, other) for other in kept):
+            kept.append(mode)
+    return kept
+
+
+def _neighbours(mode: Mode) -> Iterator[Array]:
+    """The mode's table with one level split, with a weak one added below it, or without it."""
+    logs = mode.design.prior.logs
+    for tower, (rows, resolved) in enumerate(zip(mode.table, mode.resolved, strict=True)):
+        typical = float(np.median(rows[1:5, 0]))
+        for n in range(min(resolved + 1, len(rows) - 2)):
+            for change in (_split, _with_weak):
+                pair, above = change(rows[n], rows[n + 2], typical, logs), rows[n + 1 : -1].copy()
+                above[0, 0] = max(above[0, 0] + rows[n, 0] - pair[:, 0].sum(), above[0, 0] / 2)
+                yield _changed(mode, tower, np.vstack([rows[:n], pair, above]))
+            yield _changed(mode, tower, _removed(rows, n, logs))
+
+
+def _changed(mode: Mode, tower: int, rows: Array) -> Array:
+    table = mode.table.copy()
+    table[tower] = rows
+    return table
+
+
+def _split(level: Array, higher: Array, typical: float, logs: int) -> Array:
+    """A close pair. With some of the overlaps of a `higher` level, its two are no mere copies."""
+    pair, half = np.array([level, level]), min(0.08 * typical, level[0] / 3)
+    pair[:, 0] = level[0] - half, 2 * half
+    pair[:, 1:logs] /= 2
+    pair[:, logs:-1] += np.outer([-0.3, 0.3], higher[logs:-1])
+    return pair
+
+
+def _with_weak(level: Array, higher: Array, typical: float, logs: int) -> Array:
+    pair, gap = np.array([level, level]), min(level[0] / 2, typical)
+    pair[:, 0] = level[0] - gap, gap
+    pair[0, 1:logs] *= 0.02
+    pair[0, logs:] = higher[logs:]
+    return pair
+
+
+def _removed(rows: Array, n: int, logs: int) -> Array:
+    """Without level n, and with one more on top. The next takes its strength, if that is all."""
+    rest = np.vstack([rows[:n], rows[n + 1 :], rows[-1:]])
+    inherited = logs if logs + 1 == rows.shape[1] else 1
+    rest[n, :inherited] += rows[n, :inherited]
+    return rest

@@ -1,0 +1,1 @@
+"""`fit_states` and `bounds` beside corrfitter, pyerrors and lsdensities."""
