@@ -19,6 +19,7 @@ from adsdl.holography.geometry.geometry import soft_wall as soft_wall
 from adsdl.holography.geometry.modes import Modes as Modes
 from adsdl.loading import load as load
 from adsdl.spectral import kernels as kernels
+from adsdl.spectral.bounds import bounds as bounds
 from adsdl.spectral.data.correlator import Correlator as Correlator
 from adsdl.spectral.data.reading import read_correlator as read_correlator
 from adsdl.spectral.fit_states import fit_states as fit_states

@@ -58,6 +58,12 @@ def as_positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def as_probability(name: str, value: Any) -> float:
+    if not as_positive(name, value) < 1:
+        raise ValueError(f"{name} must be a probability below 1, such as 0.68, not {value}.")
+    return float(value)
+
+
 def as_count(name: str, value: Any, *, least: int = 1, most: int | None = None) -> int:
     """`value` as an integer within the given limits."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:

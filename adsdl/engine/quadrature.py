@@ -1,6 +1,7 @@
 """Functions that are straight lines between the points of a grid."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from adsdl.engine.arrays import Array
@@ -29,3 +30,9 @@ def subdivided(grid: Array, pieces: Array) -> Array:
 def starts_at_zero(grid: Array) -> bool:
     """Whether the first point is 0, or at most a step above it, as people avoid a pole there."""
     return bool(0 <= grid[0] < 1.01 * (grid[1] - grid[0]))
+
+
+def is_top(curves: Array) -> NDArray[np.bool_]:
+    """Where each curve, taken as above −1, has a local maximum. That may be at an end."""
+    rises = np.diff(curves, prepend=-1, append=-1) > 0
+    return rises[..., :-1] & ~rises[..., 1:]

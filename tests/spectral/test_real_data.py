@@ -43,6 +43,30 @@ def test_lattice_ground_states(real_data, path, mass, error):
         assert peak.weight_error < 3 * 0.00008
 
 
+@pytest.mark.parametrize(
+    ("path", "mass", "error"),
+    [
+        ("etas/etas.data", 0.41620, 0.00012),
+        ("Ds/Ds_samples.txt", 1.20165, 0.00016),
+        ("jpsi/jpsi_matrix.npy", 1.0209, 0.0026),
+    ],
+)
+def test_levels_agree_and_are_stable(real_data, path, mass, error):
+    if path.endswith(".npy"):
+        data = adsdl.Correlator.from_samples(np.arange(64), np.load(real_data / path))
+    else:
+        data = read_correlator(real_data / path)
+    states = adsdl.fit_states(data, period=64, staggered="Ds" in path)
+    assert states.energy_errors[0] < 1.5 * error
+    for fit in [states, *states.against_t_min([3, 5, 8])]:
+        assert abs(fit.energies[0] - mass) < 2 * np.hypot(error, fit.energy_errors[0])
+        if "Ds" in path:
+            partner, partner_error = fit.oscillating.energies[0], fit.oscillating.energy_errors[0]
+            assert abs(partner - 1.445) < 2 * np.hypot(0.013, partner_error) < 0.1
+    if "etas" in path:
+        assert states.overlaps[0, 0] ** 2 == pytest.approx(0.04768, abs=2 * 0.00008)
+
+
 def test_ds_has_no_positive_spectrum(real_data):
     with pytest.warns(adsdl.FitWarning, match="No positive spectrum"):
         assert lattice(real_data / "Ds/Ds_samples.txt").error_scale == 1

@@ -5,6 +5,7 @@ Elements that a symmetry makes equal, such as C_ab and C_ba* or C(t) and C(T −
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -114,7 +115,7 @@ class Decays:
         source, data = self.source, self.channels[0].data
         if self.shares_samples and (source is None or observables.share_one_ensemble(source)):
             rows = self.samples()
-            samples = Samples.of(rows, data.kind)
+            samples = Samples.of(rows, data.kind, self._grids())
             errors = variance_of_mean(data.kind, len(rows)) ** 0.5 * spread(rows)
             return samples.whitening(errors), samples
         scaled = csr_array(self.averaging / self.errors[:, None])
@@ -128,6 +129,14 @@ class Decays:
             covariance = scaled @ (scaled @ whole).T
         sizes = np.sqrt(np.diag(covariance))
         return Whitening.correlated(self.errors * sizes, covariance / sizes / sizes[:, None]), None
+
+    def _grids(self) -> list[tuple[int, int]]:
+        """How many elements and times each run of elements with equally many times has."""
+        owners, counts = np.unique(self.owners, return_counts=True)
+        runs = groupby(
+            zip([self.elements[e].channel for e in owners], counts.tolist(), strict=True)
+        )
+        return [(len(list(run)), times) for (_, times), run in runs]
 
     def _covariance_of(self, index: int) -> Array:
         """Of one channel alone, in units of `errors`."""

@@ -1,16 +1,21 @@
 """The noise of a mean, measured from its samples: few, resampled or autocorrelated."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.optimize import isotonic_regression
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.whitening import CONDITION, Whitening
 from adsdl.spectral.data.autocorrelation import slow_directions, variance_factor
+from adsdl.spectral.data.innovations import innovations
 
 _AMPLE = 30  # samples a point; with this many, a sample covariance understates errors by 3%
+_SCARCE = 5  # samples a point; with more, innovations gain under 2% in the errors
+_LEAST_FOR_INNOVATIONS = 8
 _FOLDS = 12
 _DIRECTIONS = 10  # that a fit can depend on; each more is measured less well
 _MOST_RESAMPLES = 1500  # in the count of configurations, whose cost is their square
@@ -25,11 +30,15 @@ class Samples:
     folds: list[tuple[Array, Array]]  # if they are few: held-out rows, and the axes of the others
     variances: Array | None  # of held-out rows along those axes
     notes: tuple[str, ...]
+    mapping: Array | None = None  # from standardised data to `rows`, if those are innovations
 
     @classmethod
-    def of(cls, samples: Array, kind: str) -> Self:
-        """From raw, jackknife or bootstrap samples. The first two differ only by a factor."""
-        rows, notes = _standardised(samples), []
+    def of(cls, samples: Array, kind: str, grids: Sequence[tuple[int, int]] = ()) -> Self:
+        """From raw, jackknife or bootstrap samples. The first two differ only by a factor.
+
+        If the points are `grids` of so many elements and times in turn, few samples go further.
+        """
+        rows, notes, mapping = _standardised(samples), [], None
         if kind == "bootstrap":
             rows, is_measured = _configurations_behind(rows)
             notes += [f"The resamples hold about {len(rows)} independent samples."] * is_measured
@@ -40,14 +49,28 @@ class Samples:
             f"The samples are few for a covariance of {points} points, so its eigenvalues were "
             "measured on held-out samples."
         )
+        if grids and _LEAST_FOR_INNOVATIONS <= count < _SCARCE * points:
+            ends = np.cumsum([elements * times for elements, times in grids])[:-1]
+            blocks = zip(np.split(rows, ends, axis=1), grids, strict=True)
+            maps, held = zip(
+                *(innovations(b.reshape(-1, *grid)) for b, grid in blocks), strict=True
+            )
+            rows = np.hstack(held)
+            rows, mapping = _standardised(rows), block_diag(*maps) / spread(rows)[:, None]
         parts = np.array_split(np.arange(count), min(_FOLDS, count))
         folds = [_fold(rows, part) for part in parts]
-        return cls(rows, kind != "bootstrap", folds, _held_out_variances(folds), tuple(notes))
+        variances = _held_out_variances(folds)
+        return cls(rows, kind != "bootstrap", folds, variances, tuple(notes), mapping)
 
     def whitening(self, errors: Array) -> Whitening:
         """For a mean with these standard errors."""
         correlation = self.rows.T @ self.rows / (len(self.rows) - 1)
         whitening = Whitening.correlated(errors, correlation, self.variances)
+        if self.mapping is not None:
+            root = np.linalg.solve(self.mapping, whitening.root)
+            whitening = replace(
+                whitening, root=root, inverse_root=whitening.inverse_root @ self.mapping
+            )
         return replace(whitening, notes=self.notes + whitening.notes)
 
     def checked_along(self, directions: Array, whitening: Whitening) -> Whitening:
@@ -85,6 +108,7 @@ class Samples:
         if self.variances is None:
             return self.rows @ (whitening.inverse_root.T @ basis)
         shapes, amplitudes = whitening.root @ basis, []
+        shapes = shapes if self.mapping is None else self.mapping @ shapes
         precisions = 1 / np.maximum(self.variances, self.variances[-1] / CONDITION)
         for held, axes in self.folds:
             extra = precisions[-axes.shape[1] :] - precisions[0]

@@ -47,6 +47,10 @@ class Posterior:
     notes: tuple[str, ...] = ()
     on: Callable[[Array], Array] | None = None  # the curves on a finer grid, if they have detail
     shape_free: tuple[Array, Array] | None = None  # ω and ρ of a fit that assumes no shape
+    lines: Array | None = (
+        None  # the position, its error, weight and its error of each discrete state
+    )
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def of_values(cls, on_grid: tuple[Array, Array, Array], values: Array, *others: Any) -> Self:

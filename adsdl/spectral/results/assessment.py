@@ -15,7 +15,7 @@ from adsdl.spectral.problem.mistakes import cut_ends
 from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.problem.scatter import is_misfit
 from adsdl.spectral.results.curve import Curve
-from adsdl.spectral.results.peaks import find_peaks
+from adsdl.spectral.results.peaks import Peak, find_peaks
 from adsdl.spectral.results.regridding import followed, mended, resampled
 from adsdl.spectral.results.spectrum import Spectrum
 
@@ -32,7 +32,7 @@ def assess(
     settings: Mapping[str, str],
 ) -> Spectrum:
     """The result on the user's `grid`, or on one that follows the spectrum."""
-    equations, warnings = problem.equations, list(problem.warnings)
+    equations, warnings = problem.equations, [*problem.warnings, *posterior.warnings]
     posterior = followed(posterior, problem.table)
     own = _curve(problem, posterior.omega, posterior.curves)
     curve = own if grid is None else _on_given_grid(problem, posterior, grid)
@@ -74,10 +74,26 @@ def assess(
         warnings=tuple(warnings),
         used=used[order],
         errors=unknown * errors[order],
-        fine_peaks=None
-        if grid is None or np.isin(posterior.omega, grid / equations.frequency).all()
-        else find_peaks(own),
+        fine_peaks=_fine_peaks(problem, posterior, own, grid),
         shape_free=shape_free,
+    )
+
+
+def _fine_peaks(
+    problem: Problem, posterior: Posterior, own: Curve, grid: Array | None
+) -> tuple[Peak, ...] | None:
+    """The model's own lines, or the peaks on its `own` grid if that is finer than the user's."""
+    frequency, weight = problem.equations.frequency, problem.equations.weight
+    if posterior.lines is not None:
+        lines = posterior.lines * [frequency, frequency, weight, weight]
+        widths = np.interp(lines[:, 0], own.omega, np.gradient(own.omega)).tolist()
+        return tuple(
+            Peak(*line, w, w / 2, True) for line, w in zip(lines.tolist(), widths, strict=True)
+        )
+    return (
+        None
+        if grid is None or np.isin(posterior.omega, grid / frequency).all()
+        else find_peaks(own)
     )
 
 

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from adsdl.engine.arrays import Array, as_array, as_positive
+from adsdl.engine.arrays import Array, as_array, as_positive, as_probability
+from adsdl.engine.draws import covariance_of_draws
 from adsdl.engine.quadrature import starts_at_zero, trapezoid_weights
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, draw_band, literal, panels
 from adsdl.io.report import with_error
+from adsdl.spectral.data.observables import correlated
 
 _ROWS_AT_ONCE = 256  # bounds the memory that smearing takes
 
@@ -45,8 +47,7 @@ class Curve(Saveable):
 
     def band(self, level: float = 0.68) -> tuple[Array, Array]:
         """The low and high edge of the band that holds the truth with probability `level`."""
-        if not as_positive("level", level) < 1:
-            raise ValueError(f"level must be a probability below 1, such as 0.68, not {level}.")
+        level = as_probability("level", level)
         tails = [(1 - level) / 2, (1 + level) / 2]
         # These quantiles hold a further draw with the stated chance, however few there are.
         low, high = np.quantile(self.draws, tails, axis=0, method="weibull")
@@ -57,6 +58,22 @@ class Curve(Saveable):
 
         Where f diverges at ω = 0 and ρ vanishes there, as in ∫ ρ/ω, their product's limit is used.
         """
+        value, deviations = self._integrated(function)
+        return Estimate(value, standard_error(deviations))
+
+    def to_gvar(self, *functions: Callable[[Array], Any] | ArrayLike) -> Any:
+        """The `integral` of each function, as gvars that are correlated with each other.
+
+        One function gives one gvar, and none gives the norm.
+        """
+        values, deviations = zip(*map(self._integrated, functions or [1.0]), strict=True)
+        errors = np.array([standard_error(own) for own in deviations])
+        covariance = covariance_of_draws(np.transpose(deviations), errors)
+        objects = correlated("gvar", np.array(values), covariance)
+        return objects if len(functions) > 1 else objects[0]
+
+    def _integrated(self, function: Callable[[Array], Any] | ArrayLike) -> tuple[float, Array]:
+        """The estimate's integral, and how far each draw's lies from it."""
         with np.errstate(divide="ignore", invalid="ignore"):
             given = function(self.omega.copy()) if callable(function) else function
         if np.shape(given) not in ((), self.omega.shape):
@@ -67,7 +84,7 @@ class Curve(Saveable):
             values[0], weights[1] = 0, weights[1] + weights[0]
         weights *= as_array("function(omega)", values)
         value = float(self.rho @ weights)
-        return Estimate(value, standard_error(self.draws @ weights - value))
+        return value, self.draws @ weights - value
 
     def smeared(self, width: float) -> Curve:
         """The convolution with a unit Gaussian whose standard deviation is `width`."""

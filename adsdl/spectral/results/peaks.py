@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
-from adsdl.engine.quadrature import trapezoid_weights
+from adsdl.engine.quadrature import is_top, trapezoid_weights
 from adsdl.io.archive import storable
 from adsdl.spectral.results.curve import Curve, standard_error
 
@@ -44,7 +44,7 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
     """The peaks that the data require, by position."""
     omega, rho = curve.omega, curve.rho
     draws = np.maximum(curve.draws, 0)
-    tops = np.flatnonzero(_is_top(rho)).tolist()
+    tops = np.flatnonzero(is_top(rho)).tolist()
     valleys = [0, *(a + int(np.argmin(rho[a:b])) for a, b in pairwise(tops)), len(rho) - 1]
 
     # A valley wanders from draw to draw, so its depth is the least over its whole floor.
@@ -59,7 +59,7 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
         return float(np.mean(floors[valley] < _CONTRAST * top))
 
     # Fill in the least certain valley until each that is left parts two likely peaks.
-    summits = draws * _is_top(draws)
+    summits = draws * is_top(draws)
     heights = [summits[:, a : b + 1].max(axis=1) for a, b in pairwise(valleys)]
 
     def certainty(index: int) -> float:
@@ -97,7 +97,7 @@ def find_peaks(curve: Curve) -> tuple[Peak, ...]:
 def sources_of(peaks: tuple[Peak, ...], omega: Array, plain: Array) -> list[str]:
     """What gives each peak. Each maximum of `plain`, a fit with no assumed shape, backs one."""
     sources = ["the prior"] * len(peaks)
-    tops = np.flatnonzero(_is_top(plain)) if peaks else np.empty(0, int)
+    tops = np.flatnonzero(is_top(plain)) if peaks else np.empty(0, int)
     for top in tops[np.argsort(plain[tops])]:  # The highest has the last word.
         is_low = plain < plain[top] / 2
         low = omega[:top][is_low[:top]].max(initial=omega[0])
@@ -108,12 +108,6 @@ def sources_of(peaks: tuple[Peak, ...], omega: Array, plain: Array) -> list[str]
             is_narrower = bool(1.5 * peak.width < high - low)
             sources[index] = "the data" + "; its width from the prior" * is_narrower
     return sources
-
-
-def _is_top(curves: Array) -> NDArray[np.bool_]:
-    """Where each curve has a local maximum, which may be at an end."""
-    rises = np.diff(curves, prepend=-1, append=-1) > 0
-    return rises[..., :-1] & ~rises[..., 1:]
 
 
 def _measured(omega: Array, rho: Array, draws: Array) -> Peak:

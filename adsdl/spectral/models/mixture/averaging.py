@@ -85,14 +85,12 @@ def average(
     def with_estimate(rows: Array) -> Array:
         return np.vstack([shares @ rows, rows])
 
-    note = "A line above the lowest may absorb unresolved states; its errors leave that out."
     return Posterior(
         problem.omega,
         with_estimate(spectra)[:, None],
         with_estimate(np.array([draw.rows for draw in draws])),
         members,
-        (note,) if fits[int(np.argmax(carried))].lines > 1 else (),
-        lambda omega: with_estimate(_sampled(draws, omega, over_omega))[:, None],
+        on=lambda omega: with_estimate(_sampled(draws, omega, over_omega))[:, None],
     )
 
 
@@ -153,9 +151,14 @@ def _sampled(draws: Sequence[Draw], omega: Array, over_omega: bool) -> Array:
     masses = sharpened(np.maximum(masses, 0), omega) * (omega if over_omega else 1)
     if lines:
         owners, positions, weights = map(np.array, zip(*lines, strict=True))
-        shares = hats(omega, positions).tocoo()
-        np.add.at(masses, (owners[shares.row], shares.col), shares.data * weights[shares.row])
+        add_lines(masses, omega, owners, positions, weights)
     return masses / trapezoid_weights(omega)
+
+
+def add_lines(masses: Array, omega: Array, owners: Any, positions: Array, weights: Array) -> None:
+    """Shares each line between the two nearest points, in its owner's row of `masses`."""
+    shares = hats(omega, positions).tocoo()
+    np.add.at(masses, (owners[shares.row], shares.col), shares.data * weights[shares.row])
 
 
 def _consensus(spectra: Array, omega: Array) -> Array:

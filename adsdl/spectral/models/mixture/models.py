@@ -1,7 +1,7 @@
 """The models "auto" and "peaks"."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from adsdl.spectral.models.mixture.peaks.search import search
 from adsdl.spectral.models.mixture.peaks.sums import Sums
 from adsdl.spectral.models.mixture.screening import screen
 from adsdl.spectral.models.mixture.smooth import smooth_fits
+from adsdl.spectral.models.mixture.tower import Tower
 from adsdl.spectral.models.mixture.warping import atlas_fits, example_fits, held_to_default
 from adsdl.spectral.models.posterior import Posterior, Settings
 from adsdl.spectral.problem.problem import Problem
@@ -21,6 +22,8 @@ from adsdl.spectral.problem.problem import Problem
 _BATCHES = 8  # for an executor, whose size is unknown
 _WORSE = 25.0  # in χ²: a smooth curve that lags by more cannot follow lines, and judges nothing
 _DRAWS = 200
+_CLOSE = 4.0  # in ln evidence
+_AS_GOOD = "A tower of discrete levels fits about as well. If you expect one, use fit_states."
 _LEAST_DRAWS = 40  # for a 95% band
 
 
@@ -34,12 +37,15 @@ class Peaks:
         The most peaks in a sum.
     rounds
         How long to search for better sums. Each round fits twelve.
+    discrete
+        Under `Laplace`, whether ρ is a tower of levels, as in `fit_states`. By default the data say.
 
     The `members` of `reconstruct` is the number of posterior draws, 200 by default and at least 40.
     """
 
     max_units: int = 8
     rounds: int = 2
+    discrete: bool | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         as_count("max_units", self.max_units, most=30)
@@ -60,7 +66,14 @@ class Peaks:
         sums = search(Sums(problem, tables), self.max_units, self.rounds, others, rng, run)
         fits = held_to_default([*others, *sums], problem)
         count = max(settings.members or _DRAWS, _LEAST_DRAWS)
-        return average(fits, problem, count, settings.seed, run)
+        if not problem.equations.kernel.has_states or problem.table.odd or self.discrete is False:
+            return average(fits, problem, count, settings.seed, run)
+        tower = Tower.of(problem, settings.threads)
+        fits = [fit for fit in fits if not fit.is_only_lines] or fits
+        if self.discrete or (lead := tower.lead_over(fits)) > 0:
+            return tower.posterior(count, settings.seed)
+        posterior = average(fits, problem, count, settings.seed, run)
+        return replace(posterior, notes=(_AS_GOOD,) if lead > -_CLOSE else ())
 
 
 @dataclass(frozen=True)
@@ -90,7 +103,10 @@ class Auto(Peaks):
         posterior = self._averaged(fits, problem, tables, settings)
         best = max(smooth, key=lambda fit: fit.log_evidence)
         least = min(member.chi2 for member in posterior.members if member.weight)
-        if best.minimum.chi2 + problem.table.leftover > least + _WORSE:
+        if (
+            posterior.lines is not None
+            or best.minimum.chi2 + problem.table.leftover > least + _WORSE
+        ):
             return posterior
         return replace(posterior, shape_free=(problem.omega, sampled_at_best(best, problem.omega)))
 

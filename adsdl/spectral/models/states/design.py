@@ -105,6 +105,7 @@ class Design:
     levels: int  # in each tower
     ground: float  # a first guess at the lowest energy, above the floor
     gap: float
+    second_time: float  # A level must show at two times for its energy to mean anything.
     threads: int | None
     constants: Array  # (0 or elements, rows): each at the size of its prior
     constant_sizes: Array

@@ -11,7 +11,6 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.whitening import Whitening
 from adsdl.spectral.data.decays import Decays
 from adsdl.spectral.models.states.design import Design
-from adsdl.spectral.models.states.prior import K
 from adsdl.spectral.models.states.search import (
     Mode,
     best_of,
@@ -20,16 +19,15 @@ from adsdl.spectral.models.states.search import (
     explored,
     fitted,
     from_scratch,
+    with_enough_levels,
 )
-from adsdl.spectral.models.states.setting import design_of, with_constants
+from adsdl.spectral.models.states.setting import RIVAL, design_of, with_constants, with_either_sign
 from adsdl.spectral.problem.scatter import is_misfit
 
 _UNLIKELY = 1e-3  # the chance of a χ² at which early times are dropped
-_RIVAL = K.get(
-    "riv", -2.5
-)  # ln prior odds of a constant, of antiperiodic time, and of amplitudes of both signs
 _DECISIVE = 6.0  # in ln evidence, for a setting that the user did not give
 _LEAST_TIMES = 6
+_MOST_SIGNAL = 1e7  # over noise, of all data together; JᵀJ holds its square
 
 
 @dataclass(frozen=True)
@@ -47,11 +45,14 @@ class TowerFit:
     @classmethod
     def of(cls, decays: Decays, threads: int | None, earlier: Mode | None = None) -> Self:
         whitening, samples = decays.noise()
+        if (excess := np.linalg.norm(whitening(decays.values)) / _MOST_SIGNAL) > 1:
+            note = f"The errors were multiplied by {excess:.3g}, to what a fit can resolve."
+            whitening = replace(whitening.scaled(float(excess)), notes=(*whitening.notes, note))
         design, basis = design_of(decays, whitening, threads)
         starts = from_scratch(design)
         if earlier is not None:
             starts += fitted(design, earlier.restarts(design, [earlier.table]))
-        fit = cls(decays, whitening, basis, [_with_best_signs(best_of(starts))])
+        fit = cls(decays, whitening, basis, [with_enough_levels(_with_best_signs(best_of(starts)))])
         if samples is not None:
             by_level = fit.response(np.moveaxis(fit.best.slopes[..., 0].real, 2, 1))
             fit = fit.under(samples.checked_along(by_level.T, whitening))
@@ -85,9 +86,12 @@ class TowerFit:
         if whitening is self.whitening:
             return self
         design, basis = design_of(self.decays, whitening, self.best.design.threads)
-        design = replace(design, blocks=self.best.design.blocks)
+        design = self._like_best(design)
         modes = fitted(design, self.best.restarts(design, [self.best.table]))
         return replace(self, whitening=whitening, basis=basis, modes=[best_of(modes)])
+
+    def _like_best(self, design: Design) -> Design:
+        return replace(design, blocks=self.best.design.blocks, levels=self.best.design.levels)
 
     def reread(self, image: float | None = None, **setting: Any) -> Design:
         """The design of the same numbers, with other settings for each channel."""
@@ -96,7 +100,8 @@ class TowerFit:
             e._replace(image=e.image if image is None else image) for e in self.decays.elements
         )
         decays = replace(self.decays, channels=channels, elements=elements)
-        return design_of(decays, self.whitening, self.best.design.threads)[0]
+        design = design_of(decays, self.whitening, self.best.design.threads)[0]
+        return design if image is None else self._like_best(design)
 
 
 def fit_tower(decays: Decays, t_min: float | None, threads: int | None) -> TowerFit:
@@ -161,7 +166,7 @@ def _with_best_signs(best: Mode) -> Mode:
     return best
 
 
-def _rivals(fit: TowerFit) -> Iterator[Design]:
+def _rivals(fit: TowerFit) -> list[Design]:
     """What the data may call for unasked."""
     design, channels = fit.best.design, fit.decays.channels
     rivals = []
@@ -170,28 +175,31 @@ def _rivals(fit: TowerFit) -> Iterator[Design]:
     if all(
         c.period and c.antiperiodic is None and c.data.x.max() <= c.period / 2 for c in channels
     ):
-        rivals.append(replace(fit.reread(-1.0), blocks=design.blocks))
+        rivals.append(replace(fit.reread(-1.0), log_prior=RIVAL))
     if all(
         b.is_lone and b.hermitian and c.hermitian is None
         for b, c in zip(design.blocks, channels, strict=True)
     ):
-        rivals.append(
-            replace(design, blocks=tuple(b._replace(hermitian=False) for b in design.blocks))
-        )
-    return (replace(rival, log_prior=_RIVAL) for rival in rivals)
+        rivals.append(with_either_sign(design))
+    return rivals
 
 
 def _doubts(fit: TowerFit, widest: TowerFit) -> Iterator[str]:
     """Settings that fit far better. A missing period can pass for a light, weak level."""
-    channels, times = fit.decays.channels, widest.decays.times
+    channels, times = fit.decays.channels, np.unique(widest.decays.times)
     last = max(channel.data.x.max() for channel in channels)
     if not any(channel.period for channel in channels):
-        periods = [2 * last] if widest.is_good else [2 * last, 2 * last - np.unique(times)[-2]]
-        for period in periods:
-            design = widest.reread(1.0, period=period)
-            modes = carried_to(design, widest.best) if widest.is_good else from_scratch(design)
+        own = widest.decays[widest.decays.owners == 0]
+        sizes = np.abs(own.values)
+        if (
+            sizes[-1] - 5 * own.errors[-1] > 2 * (sizes + 3 * own.errors).min()
+            and not widest.is_good
+        ):
+            yield f"The data rise again at late times. Give period={2 * last - times[-2]:g}, or whichever it is."
+        else:
+            modes = carried_to(widest.reread(1.0, period=2 * last), widest.best)
             if modes and _is_far_better(best_of(modes), widest):
-                yield f"The data fit far better with period={period:g}; check the setting."
+                yield f"The data fit far better with period={2 * last:g}; check the setting."
     is_short = fit.warnings or fit.decays.times.min() > np.quantile(times, 0.25)
     if is_short and (times == np.round(times)).all() and not any(c.staggered for c in channels):
         best = _with_best_signs(best_of(from_scratch(widest.reread(staggered=True))))

@@ -15,9 +15,9 @@ from adsdl.engine.elementwise import exp
 from adsdl.engine.gauss_newton import copy, evaluate, minimise, pull, squared_norm
 from adsdl.engine.jit import ordered, portable
 from adsdl.spectral.models.mixture.network.unit import look_up
-from adsdl.spectral.models.states.prior import SHARED, K, Prior, prior_backward, prior_forward
+from adsdl.spectral.models.states.prior import SHARED, Prior, prior_backward, prior_forward
 
-_COOLING = K.get("cool", 0.01)
+_COOLING = 0.01  # between the engine's own and that of the mixture's layers
 
 
 class Times(NamedTuple):

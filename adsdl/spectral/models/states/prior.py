@@ -6,7 +6,6 @@ There are always more levels than the data resolve, so that none has to stand fo
 """
 
 import math
-import os
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,8 +14,14 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.elementwise import exp
 from adsdl.engine.jit import ordered, portable
 
-K = eval("dict(" + os.environ.get("K", "") + ")")
 SHARED = 2  # the first rows of θ, which scale a whole column and tilt it
+# In ln units: common, tilt, spread and skew. Moving any by a third changes the misses on mock
+# towers by under 10%. Tighter gaps give smaller misses, but errors that fail on uneven towers.
+_GAP, _GROUND_SPREAD = (1.0, 0.35, 0.45, 0.1), 0.7
+_LONE = 2.5, 1.0, 1.0, 0.1  # the strength of a positive correlator
+_STRENGTH, _OVERLAP = (2.5, 1.0, 0.5, 0.6), (0.3, 0.3, 0.0, 0.0)  # where the overlaps vary too
+# The top levels each stand for several, so they lie further apart and are stronger.
+_COARSE_LEVELS, _COARSENING = 5, 0.25
 _GRID = np.sinh(np.linspace(-4, 4, 801))
 
 
@@ -39,19 +44,22 @@ class Prior(NamedTuple):
     ) -> Self:
         """About each tower's `ground` energy, a typical `gap`, and amplitudes of these sizes."""
         n, logs = np.arange(levels)[:, None], 1 + len(strengths)
+        gaps, amplitudes, overlaps = np.s_[:1], np.s_[1:logs], np.s_[logs:]
         mean = np.zeros((len(ground), levels, logs + len(sizes)))
         common, tilt, spread, skew = np.zeros((4, *mean.shape[1:]))
-        rise = np.log1p(n)
-        # The top levels each stand for several, so they lie further apart and are stronger.
-        coarse = np.maximum(n - (levels - K.get("top", 5)), 0) * K.get("coarse", 0.25)
-        mean[..., :1], mean[:, 0, 0] = math.log(gap) + coarse, np.log(ground)
-        common[1:, 0], tilt[1:, :1] = K.get("gc", 1.0), K.get("gt", 0.35) * (rise[1:] - 1)
-        spread[:, 0], spread[0, 0], skew[1:, 0] = K.get("gs", 0.38), 0.7, K.get("gk", 0.1)
-        mean[..., 1:logs], mean[..., logs:] = np.log(strengths) + coarse, np.log(sizes)
-        common[:, 1:logs], tilt[:, 1:logs] = K.get("ac", 2.5), K.get("at", 1.0) * (rise - 1)
-        spread[:, 1:logs] = np.where(is_lone, K.get("as_", 1.0), K.get("ms", 0.5))
-        skew[:, 1:logs] = np.where(is_lone, K.get("ak", 0.1), K.get("mk", 0.6))
-        common[:, logs:], tilt[:, logs:] = K.get("oc", 0.3), K.get("ot", 0.3) * (rise - 1)
+        coarse = _COARSENING * np.maximum(n - (levels - _COARSE_LEVELS), 0)
+        mean[..., gaps], mean[..., amplitudes] = math.log(gap) + coarse, np.log(strengths) + coarse
+        mean[..., overlaps] = np.log(sizes)
+        kinds = (
+            (gaps, _GAP),
+            (amplitudes, np.where(is_lone[:, None], _LONE, _STRENGTH).T),
+            (overlaps, _OVERLAP),
+        )
+        for own, widths in kinds:
+            common[:, own], tilt[:, own], spread[:, own], skew[:, own] = widths
+        tilt *= np.log1p(n) - 1
+        mean[:, 0, 0], spread[0, 0] = np.log(ground), _GROUND_SPREAD
+        common[0, 0] = tilt[0, 0] = skew[0, 0] = 0
         return cls(mean, common, tilt, spread, skew, logs)
 
     def tables_of(self, thetas: Array) -> Array:

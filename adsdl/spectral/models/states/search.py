@@ -3,10 +3,11 @@
 A level that hides in the data shifts the count of all above it, which no one minimum can show.
 So the prior is a mixture. Any gap may be *marked* as that of a close pair, and any strength as
 that of a weak level; a mark moves the centre of its prior far down, at a price in evidence.
+A third mark makes a gap so wide that the tower ends there, as a small system's does.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,17 +18,18 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint
 from adsdl.engine.gauss_newton import OUT_OF_STEPS
 from adsdl.spectral.models.states.design import Design
-from adsdl.spectral.models.states.prior import SHARED, K
+from adsdl.spectral.models.states.prior import SHARED
 
 HOPELESS = 7.0  # in ln evidence behind the best; such a minimum would get no draw
-_STEPS, _TOLERANCE = 120, K.get("tol", 0.1)
-# A mark lies this many spreads down, and one level in twenty has it. With no marks, 4% of pulls
-# on mock towers pass 3σ, and twice as many pass 4σ as with them.
-_DEPTH, _LOG_ODDS = K.get("gd", 3.5), -K.get("go", 3.0)
+_STEPS, _TOLERANCE = 120, 0.1
+# A mark lies this many spreads down, and one level in twenty has it. With no marks, 2% of the
+# ground states of mock towers are off by over 4σ, and 2σ holds the third level in 84% of fits.
+_DEPTH, _LOG_ODDS = 3.2, -3.0
+_END, _END_LOG_ODDS = 16.0, -6.0  # The odds are low, lest the last level stand for all above it.
 _TYPICAL = 0.8  # the mean size of a unit Gaussian
 _SHARP = 0.4  # of a typical gap: the error of a level that is worth splitting or removing
 _ALIKE = 0.2  # in ln gap; about half the prior's spread
-_ROUNDS = 6
+_ROUNDS, _GROWTHS, _MOST_PARAMETERS = 6, 2, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +69,11 @@ class Mode:
     def restarts(self, design: Design, tables: Sequence[Array]) -> Array:
         """θ for other tables, in a design that may have more columns, levels or constants."""
         starts, ours = np.zeros((len(tables), design.size)), self.design.shaped(self.theta)
-        blank = design.prior.tables_of(np.full((1, design.size), _TYPICAL))[0]
-        shared = np.zeros((design.towers, SHARED, blank.shape[2] - 1))
-        common = np.s_[
-            : len(ours),
-            : min(design.levels, self.design.levels),
-            : min(ours.shape[2], shared.shape[2]),
-        ]
-        shared[common] = ours[:, :SHARED][common]
+        plain, columns = design.shaped(starts[0]), min(ours.shape[2], design.prior.mean.shape[2])
+        plain[:, :SHARED, :columns] = ours[:, :SHARED, :columns]
+        plain[:, SHARED:, design.prior.logs :] = _TYPICAL
+        blank, shared = design.prior.tables_of(starts[:1])[0], plain[:, :SHARED].copy()
+        common = np.s_[:, : min(design.levels, self.design.levels), :columns]
         for start, table in zip(starts, tables, strict=True):
             blank[common] = table[common]
             design.shaped(start)[:] = design.prior.parameters_of(blank, shared)
@@ -89,11 +88,13 @@ def fitted(design: Design, starts: Array, least_evidence: float = -np.inf) -> li
     """
     checkpoint()
     logs, marks = design.prior.logs, np.zeros_like(starts)
-    is_marked = design.shaped(starts)[..., SHARED:, :logs] < -0.6 * _DEPTH
-    is_marked[..., 0, 0] = False
-    design.shaped(marks)[..., SHARED:, :logs] = -_DEPTH * is_marked
+    own, own_marks = design.shaped(starts)[..., SHARED:, :], design.shaped(marks)[..., SHARED:, :]
+    own_marks[..., :logs] = -_DEPTH * (own[..., :logs] < -0.6 * _DEPTH)
+    own_marks[..., 0] += _END * (own[..., 0] > _END / 2)
+    own_marks[..., 0, 0] = 0
     blocks = [columns for columns in design.columns if columns.stop > columns.start]
-    for _ in range(2 if blocks else 1):
+    for _ in range(2):
+        marks *= starts * marks > marks**2 / 2
         centres = marks.copy()
         for columns in blocks:
             own = design.shaped(starts)[..., SHARED:, columns]
@@ -102,12 +103,15 @@ def fitted(design: Design, starts: Array, least_evidence: float = -np.inf) -> li
         ceiling = 2 * (design.log_prior - least_evidence) - design.leftover
         jobs = design.fit(starts, centres, (_STEPS, _TOLERANCE, ceiling), marks=marks)
         chi2, steps, status, cost = jobs.ends.T
-        evidence = design.log_prior + _LOG_ODDS * np.count_nonzero(marks, axis=1) - cost / 2
+        odds = _LOG_ODDS * (marks < 0) + _END_LOG_ODDS * (marks > 0)
+        evidence = design.log_prior + odds.sum(axis=1) - cost / 2
         # Where a fit ends far from its minimum, the linearised model promises more than is there.
         evidence = np.where(status == OUT_OF_STEPS, np.minimum(evidence, -chi2 / 2), evidence)
         if not (kept := (evidence > least_evidence) & (status <= OUT_OF_STEPS)).any():
             return []
         starts, marks = jobs.thetas[kept], marks[kept]
+        if not (blocks or (starts * marks < marks**2 / 2).any()):
+            break
     tables = design.prior.tables_of(starts)
     rows = zip(
         starts, marks, tables, chi2[kept], steps[kept].astype(int), evidence[kept], strict=True
@@ -115,12 +119,30 @@ def fitted(design: Design, starts: Array, least_evidence: float = -np.inf) -> li
     return [Mode(design, *row) for row in rows]
 
 
-def from_scratch(design: Design, count: int = 3) -> list[Mode]:
-    """The minima below a few fixed starts near the prior's centre, from wide gaps to narrow."""
+def from_scratch(design: Design) -> list[Mode]:
+    """The minima below three fixed starts."""
+    return fitted(design, _plain_starts(design, 3))
+
+
+def _plain_starts(design: Design, count: int) -> Array:
+    """Near the prior's centre, from narrow gaps to wide."""
     starts = 0.3 * np.random.default_rng(0).standard_normal((count, design.size))
     design.shaped(starts)[..., SHARED:, design.prior.logs :] *= 3
-    design.shaped(starts)[..., 0, 0] = np.linspace(0.3, -0.5, count)[:, None]
-    return fitted(design, starts)
+    design.shaped(starts)[..., 0, 0] = np.linspace(-0.5, 0.3, count)[:, None]
+    return starts
+
+
+def with_enough_levels(best: Mode) -> Mode:
+    """Adds levels while that raises the evidence. A dense tower uses up the first few."""
+    for _ in range(_GROWTHS):
+        design = replace(best.design, levels=best.design.levels + max(3, best.design.levels // 3))
+        if design.size > _MOST_PARAMETERS:
+            break
+        starts = np.vstack([best.restarts(design, [best.table]), _plain_starts(design, 1)])
+        if not (modes := fitted(design, starts, best.log_evidence + 1.0)):
+            break
+        best = best_of(modes)
+    return best
 
 
 def best_of(modes: Sequence[Mode]) -> Mode:
@@ -145,7 +167,7 @@ def carried_to(design: Design, best: Mode) -> list[Mode]:
     """The minima of another hypothesis, if it can compete. It may not need the lowest level."""
     tables = [best.table, _changed(best, 0, _removed(best.table[0], 0, best.design.prior.logs))]
     modes = fitted(design, best.restarts(design, tables), best.log_evidence - HOPELESS)
-    is_close = modes and best_of(modes).log_evidence > best.log_evidence - K.get("close", 3)
+    is_close = modes and best_of(modes).log_evidence > best.log_evidence - HOPELESS / 2
     return explored(modes, best.log_evidence) if is_close else distinct(modes) if modes else []
 
 
@@ -166,16 +188,25 @@ def distinct(modes: Sequence[Mode]) -> list[Mode]:
 
 
 def _neighbours(mode: Mode) -> Iterator[Array]:
-    """The mode's table with one level split, with a weak one added below it, or without it."""
+    """The mode's table with one level split, with a weak one below it, without it, or with no more."""
     logs = mode.design.prior.logs
     for tower, (rows, resolved) in enumerate(zip(mode.table, mode.resolved, strict=True)):
-        typical = float(np.median(rows[1:5, 0]))
-        for n in range(min(resolved + 1, len(rows) - 2)):
+        is_open = mode.design.shaped(mode.marks)[tower, SHARED:, 0] <= 0
+        count = int(np.argmin(np.append(is_open[:-2], False)))
+        typical = float(np.median(rows[1:][is_open[1:]][:4, 0]))
+        for n in range(min(resolved + 1, count)):
+            if n + 3 >= min(resolved + 1, count):
+                ended = rows.copy()
+                ended[n + 1 :, 0] = typical
+                ended[n + 1, 0] *= np.exp(_END * mode.design.prior.spread[1, 0])
+                yield _changed(mode, tower, ended)
             for change in (_split, _with_weak):
                 pair, above = change(rows[n], rows[n + 2], typical, logs), rows[n + 1 : -1].copy()
                 above[0, 0] = max(above[0, 0] + rows[n, 0] - pair[:, 0].sum(), above[0, 0] / 2)
                 yield _changed(mode, tower, np.vstack([rows[:n], pair, above]))
             yield _changed(mode, tower, _removed(rows, n, logs))
+            if n >= max(1, resolved - 3):
+                yield _changed(mode, tower, _thinned(rows, n, logs))
 
 
 def _changed(mode: Mode, tower: int, rows: Array) -> Array:
@@ -207,3 +238,12 @@ def _removed(rows: Array, n: int, logs: int) -> Array:
     inherited = logs if logs + 1 == rows.shape[1] else 1
     rest[n, :inherited] += rows[n, :inherited]
     return rest
+
+
+def _thinned(rows: Array, n: int, logs: int) -> Array:
+    """Without every other level from n up. A fit left to itself favours too dense a tower."""
+    above = rows[np.minimum(np.arange(n + 1, 2 * len(rows) - n, 2), len(rows) - 1)]
+    above[:, 1:logs] *= 2
+    above[:, 0] = 2 * np.median(rows[n : n + 4, 0])
+    above[0, 0] = rows[n : n + 2, 0].sum()
+    return np.vstack([rows[:n], above])

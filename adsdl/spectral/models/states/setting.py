@@ -11,8 +11,8 @@ from adsdl.engine.whitening import Whitening
 from adsdl.spectral.data.decays import Decays
 from adsdl.spectral.models.states.design import Block, Design
 from adsdl.spectral.models.states.ladder import Times
-from adsdl.spectral.models.states.prior import K
 
+RIVAL = -2.5  # ln prior odds of a constant, of antiperiodic time, and of amplitudes of both signs
 _MANY_TIMES = 32  # of one element; fewer are used as they are
 _CLEAR = 5.0  # errors from zero
 
@@ -62,7 +62,7 @@ def design_of(
     rank = sum(min(block.sizes.shape) if not block.is_lone else 0.5 for block in blocks)
     levels = level_count(rank, float(np.linalg.norm(target)))
     ground = min(grounds)
-    scales = levels, ground, typical_gap(ground, max(spans))
+    scales = levels, ground, typical_gap(ground, max(spans)), np.unique(near)[:2].max()
     constants = np.empty((0, len(target))), np.empty(0)
     return Design(
         times, target, leftover, decays.elements, blocks, *scales, threads, *constants
@@ -75,12 +75,18 @@ def with_constants(design: Design, decays: Decays) -> Design:
     sizes[decays.owners[is_last]] = np.hypot(decays.values, 3 * decays.errors)[is_last]
     sizes *= [element.image > 0 for element in design.elements]
     rows = [part.sum(axis=0) for part in np.split(design.times.mixing, design.times.starts[1:-1])]
-    return replace(design, constants=sizes[:, None] * rows, constant_sizes=sizes)
+    return replace(design, constants=sizes[:, None] * rows, constant_sizes=sizes, log_prior=RIVAL)
+
+
+def with_either_sign(design: Design) -> Design:
+    """For lone correlators between different operators."""
+    blocks = tuple(block._replace(hermitian=False) for block in design.blocks)
+    return replace(design, blocks=blocks, log_prior=RIVAL)
 
 
 def level_count(rank: float, signal: float) -> int:
     """Several more than so many operators can resolve at this ratio of signal to noise."""
-    return round(K.get("n0", 7) + K.get("n1", 1.8) * rank + max(0, np.log10(signal + 1) - 4.5))
+    return round(7 + 2 * rank + max(0, np.log10(signal + 1) - 4.5))
 
 
 def typical_gap(ground: float, last_time: float) -> float:

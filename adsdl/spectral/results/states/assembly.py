@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
+from adsdl.engine.draws import covariance_of_draws
 from adsdl.engine.ensemble import member_stream
 from adsdl.spectral.data.correlator import flat_parts, from_real_parts
 from adsdl.spectral.data.decays import Channel, Decays, Element
@@ -14,7 +15,7 @@ from adsdl.spectral.models.states.design import turned_to
 from adsdl.spectral.models.states.draws import centre_and_error, drawn, resolved_energies
 from adsdl.spectral.models.states.fitting import TowerFit, fit_tower
 from adsdl.spectral.models.states.search import Mode
-from adsdl.spectral.results.states.correlations import covariance_of, shifts_of
+from adsdl.spectral.results.states.correlations import shifts_of
 from adsdl.spectral.results.states.figures import Trace
 from adsdl.spectral.results.states.levels import Levels
 
@@ -43,13 +44,13 @@ def assembled(
         )
         levels[..., own] = turned_to(levels[..., own], phases)
 
-    resolved = [resolved_energies(levels[:, k, :, 0].real) for k in range(design.towers)]
+    resolved = [resolved_energies(levels[:, k], design) for k in range(design.towers)]
     towers = np.repeat(range(design.towers), [len(energies) for energies, _ in resolved])
     listed = np.s_[:, towers, np.concatenate([np.arange(len(e)) for e, _ in resolved])]
     levels, slopes = levels[listed], slopes[listed]
     values, errors = centre_and_error(levels)
-    errors[:, 0] = np.concatenate([own for _, own in resolved])
-    covariance = covariance_of(flat_parts(levels - values, 1), flat_parts(errors))
+    errors *= (np.concatenate([own for _, own in resolved]) / errors[:, 0].real)[:, None]
+    covariance = covariance_of_draws(flat_parts(levels - values, 1), flat_parts(errors))
 
     decays, shifts, link = fit.decays, None, None
     response = fit.whitening.pulled(fit.response(flat_parts(slopes, 1)))

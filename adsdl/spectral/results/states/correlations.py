@@ -5,19 +5,9 @@ import zlib
 import numpy as np
 
 from adsdl.engine.arrays import Array
+from adsdl.engine.draws import with_errors
 from adsdl.spectral.data import observables
 from adsdl.spectral.data.samples import variance_of_mean
-
-
-def covariance_of(deviations: Array, errors: Array) -> Array:
-    """With these errors, and the correlations of the draws. Rare, far draws do not decide them."""
-    clipped = np.clip(deviations / np.where(errors > 0, errors, 1), -2, 2)
-    return _with_errors(clipped.T @ clipped, errors)
-
-
-def _with_errors(covariance: Array, errors: Array) -> Array:
-    factors = errors / np.sqrt(np.maximum(np.diag(covariance), 1e-300))
-    return covariance * factors * factors[:, None]
 
 
 def completed(noise: Array, whole: Array) -> tuple[Array, Array]:
@@ -29,7 +19,7 @@ def completed(noise: Array, whole: Array) -> tuple[Array, Array]:
         (whole - noise * factors * factors[:, None]) / units / units[:, None]
     )
     rest = axes * np.maximum(sizes, 1e-9) @ axes.T
-    return factors, _with_errors(rest, np.sqrt(np.maximum(errors**2 - own**2, 1e-12 * errors**2)))
+    return factors, with_errors(rest, np.sqrt(np.maximum(errors**2 - own**2, 1e-12 * errors**2)))
 
 
 def shifts_of(samples: Array, kind: str, response: Array, whole: Array) -> Array:
@@ -43,7 +33,7 @@ def shifts_of(samples: Array, kind: str, response: Array, whole: Array) -> Array
     # Seeded by the data, so that two fits on one ensemble do not share this noise.
     rng = np.random.default_rng(zlib.crc32(samples[0].tobytes()))
     errors = np.sqrt(np.diag(rest))
-    sizes, axes = np.linalg.eigh(_with_errors(rest, np.ones(len(rest))))
+    sizes, axes = np.linalg.eigh(with_errors(rest, np.ones(len(rest))))
     others = rng.standard_normal(moves.shape) @ (axes * np.sqrt(np.abs(sizes))).T
     others -= others.mean(axis=0)
     others -= moves * np.sum(moves * others, axis=0) / (np.sum(moves**2, axis=0) + 1e-300)

@@ -142,6 +142,11 @@ class Layer(NamedTuple):
 _minimise = compiled_copy(minimise, "fit_layer")
 
 
+def as_powers(chebyshev_series: Array) -> Array:
+    """Series as (panels, terms, rows), in the form that `look_up` reads."""
+    return _TO_POWERS[::-1, : chebyshev_series.shape[1]] @ chebyshev_series
+
+
 class Tables(NamedTuple):
     """The kernel as layers read it, with a panel added at each end in which it is zero."""
 
@@ -170,7 +175,7 @@ class Tables(NamedTuple):
             rises = twice.sum(axis=1)
             twice[start + 1 :, 0] += np.cumsum(rises[start:-1], axis=0)
             twice[:start, 0] -= np.cumsum(rises[start - 1 :: -1], axis=0)[::-1]
-        series = np.array([_TO_POWERS[::-1, : s.shape[1]] @ s for s in (twice, plain)])
+        series = np.array([as_powers(twice), as_powers(plain)])
         return cls(series, edges, over_omega, table.target)
 
     def hat_integrals(self, grid: Array) -> Array:
@@ -254,6 +259,10 @@ class Fit:
     def lines(self) -> int:
         """How many of its lowest states are lines that stand apart."""
         return 0
+
+    @property
+    def is_only_lines(self) -> bool:
+        return bool((self.blueprint.units[:, 3] == LINE_POWER).all())
 
     def allows(self, layer: Layer) -> bool:
         """Whether a draw passes those parts of the prior that a refit knows nothing of."""

@@ -150,9 +150,7 @@ class SumPrior(NamedTuple):
     def of_kinds(self, names: tuple[str, ...]) -> float:
         """ln P of units of these kinds. The kinds of the peaks follow Pólya's urn."""
         odds = self.odds
-        # Where lines are expected they come in towers, so one more is no surprise.
-        count = len(names) - (max(0, names.count(LINE) - 1) if self.line_first else 0)
-        total = -_UNIT_COST * count - _CROWD_COST * max(0, count - 3)
+        total = -_UNIT_COST * len(names) - _CROWD_COST * max(0, len(names) - 3)
         total += sum(math.log(_ENDLESS_CHANCE * odds[name]) for name in names if name in ENDLESS)
         total += _POLES_BONUS * (set(names) in ({"Lorentzian"}, {RESONANCE}))
         peaks = Counter(name for name in names if name not in ENDLESS)

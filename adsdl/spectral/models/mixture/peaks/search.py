@@ -148,11 +148,6 @@ def _line_guesses(sums: Sums, max_units: int) -> list[Guess]:
     while True:
         if len(lines) <= max_units:
             guesses.append(Guess((LINE,) * len(lines), lines))
-        if sums.prior.line_first and len(lines) < max_units:  # and one more than the data need
-            parted = np.vstack([lines, lines[-1]])
-            parted[-2:, _PLACE] *= 0.9, 1.3
-            parted[-2:, _SIZE] -= math.log(2)
-            guesses.append(Guess((LINE,) * len(parted), parted))
         if len(lines) == 1:
             return guesses
         smaller = np.minimum(lines[1:, _SIZE], lines[:-1, _SIZE])

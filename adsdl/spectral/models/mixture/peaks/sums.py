@@ -78,7 +78,7 @@ class Sums:
         if LINE in names and len(names) > 1:
             spreads[:, 0] = np.maximum(spreads[:, 0], 2)
         if names[0] == LINE and self.prior.line_first and len(names) > 1:
-            # Excited states lie about a gap apart, so one that the data hardly see stays up there.
+            # What lies above a ground state starts about a gap up, even if the data hardly see it.
             gap = max(self.ground, 2 * (self.centre - self.ground) / (len(names) - 1), self.scale)
             rises = gap * np.arange(1, len(names))
             means[1:, 1], spreads[1:, 1] = self.ground + rises, 0.5 * rises
