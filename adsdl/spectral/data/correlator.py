@@ -84,7 +84,7 @@ class Correlator(Saveable):
         as_count("the number of points in x", len(x), least=2, most=MAX_POINTS)
         values = as_array("values", self.values, ndim=None, allow_complex=True)
         if values.ndim not in (1, 3):
-            raise ValueError(f"values has shape {values.shape}; give (points,) or (points, n, n).")
+            raise ValueError(f"values must have 1 or 3 dimensions, but has shape {values.shape}.")
         if len(values) != len(x):
             raise ValueError(f"values has {len(values)} entries and x has {len(x)}; match them.")
         as_count("the number of values", values.size, most=MAX_VALUES)

@@ -103,6 +103,19 @@ class Samples:
         whitening = whitening.widened(basis @ slow, factors / common).scaled(common**0.5)
         return replace(whitening, notes=(*whitening.notes, note))
 
+    def checked_within(self, basis: Array, whitening: Whitening) -> Whitening:
+        """`whitening`, widened by the mean noise measured in the space of orthonormal columns.
+
+        Each real sample is itself a sum of levels, so its noise is largest in just the directions
+        that a fit of levels uses. Left out, that excess passes for more levels.
+        """
+        if self.mapping is None:
+            return whitening
+        excess = np.mean(self._amplitudes(basis, whitening) ** 2)
+        return (
+            whitening.widened(basis, np.full(basis.shape[1], excess)) if excess > 1 else whitening
+        )
+
     def _amplitudes(self, basis: Array, whitening: Whitening) -> Array:
         """Each sample's amplitudes along `basis`, by a fit whose weights it had no part in."""
         if self.variances is None:

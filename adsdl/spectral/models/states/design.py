@@ -115,6 +115,11 @@ class Design:
     def towers(self) -> int:
         return 1 + any(block.signs[1] for block in self.blocks)
 
+    @property
+    def roughness(self) -> float:
+        """About how far off Laplace's ln evidence may be. That grows with the parameters."""
+        return max(0.5, self.size / 100)
+
     @cached_property
     def columns(self) -> list[slice]:
         """Of each block's overlaps in the table."""
@@ -186,8 +191,11 @@ class Design:
         noise: Array | float = 0.0,
         marks: Array | None = None,
     ) -> Jobs:
-        """A fit from each start. The `limits` are the steps, tolerance and ceiling of `minimise`."""
-        count = len(starts)
+        """A fit from each start. The `limits` are the steps, tolerance and ceiling of `minimise`.
+
+        The tolerance grows for many parameters, most of which belong to unresolved levels.
+        """
+        count, limits = len(starts), (limits[0], limits[1] * max(1.0, self.size / 40), limits[2])
         targets = np.zeros((count, 1)) + self.target + noise
         marks = np.empty((count, 0)) if marks is None else marks
         jobs = Jobs(starts.copy(), targets, centres.copy(), marks.copy(), np.empty((count, 4)))

@@ -34,7 +34,7 @@ _LISTED, _FOOTING, _MOST_ERROR = 0.55, 0.3, 1.7
 def drawn(modes: Sequence[Mode], count: int, seed: int) -> list[tuple[Mode, Array]]:
     """The θ of about `count` draws, shared among the minima by their evidence."""
     # Laplace's evidence gets rougher as the parameters grow in number.
-    temperature = max(1, modes[0].design.size / 25) ** 0.2
+    temperature = max(1, modes[0].design.size / 25) ** 0.28
     weights = softmax(np.array([mode.log_evidence for mode in modes]) / temperature)
     shares = np.bincount(np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count))
     draws = [

@@ -19,6 +19,7 @@ from adsdl.spectral.models.states.search import (
     explored,
     fitted,
     from_scratch,
+    pruned,
     with_enough_levels,
 )
 from adsdl.spectral.models.states.setting import RIVAL, design_of, with_constants, with_either_sign
@@ -52,10 +53,16 @@ class TowerFit:
         starts = from_scratch(design)
         if earlier is not None:
             starts += fitted(design, earlier.restarts(design, [earlier.table]))
-        fit = cls(decays, whitening, basis, [with_enough_levels(_with_best_signs(best_of(starts)))])
+        fit = cls(
+            decays,
+            whitening,
+            basis,
+            [with_enough_levels(pruned(_with_best_signs(best_of(starts))))],
+        )
         if samples is not None:
+            fit = fit.under(samples.checked_within(fit.seen_directions, whitening))
             by_level = fit.response(np.moveaxis(fit.best.slopes[..., 0].real, 2, 1))
-            fit = fit.under(samples.checked_along(by_level.T, whitening))
+            fit = fit.under(samples.checked_along(by_level.T, fit.whitening))
         modes = explored(fit.modes)
         for rival in _rivals(fit):
             modes += carried_to(rival, best_of(modes))
@@ -75,6 +82,12 @@ class TowerFit:
     @property
     def is_good(self) -> bool:
         return bool(chdtrc(len(self.decays), self.strain) > _UNLIKELY)
+
+    @property
+    def seen_directions(self) -> Array:
+        """The whitened directions in which the data can move the fit, as orthonormal columns."""
+        _, sizes, rows = self.best.decomposed
+        return rows[sizes > 0.3].T if self.basis is None else self.basis @ rows[sizes > 0.3].T
 
     def response(self, slopes: Array) -> Array:
         """How quantities with these slopes in θ move with the whitened data, one a row."""

@@ -28,8 +28,10 @@ _DEPTH, _LOG_ODDS = 3.2, -3.0
 _END, _END_LOG_ODDS = 16.0, -6.0  # The odds are low, lest the last level stand for all above it.
 _TYPICAL = 0.8  # the mean size of a unit Gaussian
 _SHARP = 0.4  # of a typical gap: the error of a level that is worth splitting or removing
+_MOST_DOUBTED = 6  # levels; those further down are sharp enough to show a hidden neighbour
 _ALIKE = 0.2  # in ln gap; about half the prior's spread
-_ROUNDS, _GROWTHS, _MOST_PARAMETERS = 6, 2, 400
+_ROUNDS, _GROWTHS = 6, 2
+_FEW_PARAMETERS, _MOST_PARAMETERS = 100, 400  # With few, trying every neighbour is cheap.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,14 @@ class Mode:
     log_evidence: float
 
     @cached_property
+    def decomposed(self) -> tuple[Array, Array, Array]:
+        """The SVD of the transposed Jacobian."""
+        return np.linalg.svd(self.design.jacobian_at(self.theta), full_matrices=False)
+
+    @cached_property
     def gain(self) -> tuple[Array, Array]:
         """In Laplace's approximation: the covariance of θ, and its slope with the target."""
-        axes, sizes, rows = np.linalg.svd(self.design.jacobian_at(self.theta), full_matrices=False)
+        axes, sizes, rows = self.decomposed
         shares = sizes / (1 + sizes**2)
         return np.eye(len(axes)) - axes * (sizes * shares) @ axes.T, axes * shares @ rows
 
@@ -132,6 +139,25 @@ def _plain_starts(design: Design, count: int) -> Array:
     return starts
 
 
+def pruned(best: Mode) -> Mode:
+    """Without the faint levels that a random start leaves between the real ones of a matrix."""
+    design, logs = best.design, best.design.prior.logs
+    for _ in range(_ROUNDS * (design.size > _FEW_PARAMETERS)):
+        tables, overlaps = [], design.shaped(best.theta)[:, SHARED:, logs:]
+        for tower, (rows, resolved) in enumerate(zip(best.table, best.resolved, strict=True)):
+            sizes = rows[:, 1:logs].sum(axis=1) * np.sum(overlaps[tower] ** 2, axis=1)
+            faintest = np.argsort(sizes[: min(resolved, len(rows) - 2)])
+            for count in (1, 2, 4):
+                rest = rows
+                for n in np.sort(faintest[:count])[::-1]:
+                    rest = _removed(rest, n, logs)
+                tables.append(_changed(best, tower, rest))
+        if not (modes := fitted(design, best.restarts(design, tables), best.log_evidence + 1)):
+            break
+        best = best_of(modes)
+    return best
+
+
 def with_enough_levels(best: Mode) -> Mode:
     """Adds levels while that raises the evidence. A dense tower uses up the first few."""
     for _ in range(_GROWTHS):
@@ -155,7 +181,7 @@ def explored(modes: Sequence[Mode], rival: float = -np.inf) -> list[Mode]:
     """These with the minima next to the best, and next to any better one that turns up."""
     reached = -np.inf
     for _ in range(_ROUNDS):
-        if (best := best_of(modes)).log_evidence < reached + 0.5:
+        if (best := best_of(modes)).log_evidence < reached + best.design.roughness:
             break
         reached = best.log_evidence
         starts = best.restarts(best.design, [best.table, *_neighbours(best)])
@@ -194,8 +220,12 @@ def _neighbours(mode: Mode) -> Iterator[Array]:
         is_open = mode.design.shaped(mode.marks)[tower, SHARED:, 0] <= 0
         count = int(np.argmin(np.append(is_open[:-2], False)))
         typical = float(np.median(rows[1:][is_open[1:]][:4, 0]))
-        for n in range(min(resolved + 1, count)):
-            if n + 3 >= min(resolved + 1, count):
+        count = min(resolved + 1, count)
+        for n in range(count):
+            yield _changed(mode, tower, _removed(rows, n, logs))
+            if 0 < n < count - _MOST_DOUBTED:
+                continue
+            if n + 2 >= count:
                 ended = rows.copy()
                 ended[n + 1 :, 0] = typical
                 ended[n + 1, 0] *= np.exp(_END * mode.design.prior.spread[1, 0])
@@ -204,7 +234,6 @@ def _neighbours(mode: Mode) -> Iterator[Array]:
                 pair, above = change(rows[n], rows[n + 2], typical, logs), rows[n + 1 : -1].copy()
                 above[0, 0] = max(above[0, 0] + rows[n, 0] - pair[:, 0].sum(), above[0, 0] / 2)
                 yield _changed(mode, tower, np.vstack([rows[:n], pair, above]))
-            yield _changed(mode, tower, _removed(rows, n, logs))
             if n >= max(1, resolved - 3):
                 yield _changed(mode, tower, _thinned(rows, n, logs))
 

@@ -86,7 +86,7 @@ def with_either_sign(design: Design) -> Design:
 
 def level_count(rank: float, signal: float) -> int:
     """Several more than so many operators can resolve at this ratio of signal to noise."""
-    return round(7 + 2 * rank + max(0, np.log10(signal + 1) - 4.5))
+    return round(7 + rank + min(rank, 3) + max(0, np.log10(signal + 1) - 4.5))
 
 
 def typical_gap(ground: float, last_time: float) -> float:
