@@ -15,7 +15,10 @@ LAYERS = [
         f"spectral.{name}"
         for name in ("reconstruct", "results", "models", "atlas", "problem", "data")
     ],
-    [f"holography.{name}" for name in ("classifier", "fit", "geometry", "data")],
+    [
+        f"holography.{name}"
+        for name in ("classifier", "fit", "geometry", "observables", "solver", "data", "galerkin")
+    ],
 ]
 
 

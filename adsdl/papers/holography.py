@@ -9,12 +9,17 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.holography.classifier import recipes
 from adsdl.holography.classifier.background import Z_LABEL, Background, draw_members, spread
-from adsdl.holography.classifier.combining import CombinedBackground, combine_backgrounds
+from adsdl.holography.classifier.combining import (
+    FIT_REACH,
+    CombinedBackground,
+    Estimate,
+    combine_backgrounds,
+)
 from adsdl.holography.classifier.euler import network_output
 from adsdl.holography.classifier.learning import learn_background
 from adsdl.holography.classifier.task import ads_slope, draw_samples
 from adsdl.holography.data.tower import Tower
-from adsdl.io.figures import BLUE, GREY, ORANGE, panels, save_figure
+from adsdl.io.figures import BLUE, GREEN, GREY, ORANGE, panels, save_figure
 from adsdl.io.report import aligned, remarks, with_error
 
 # The paper's inputs, and how many members it trains on each.
@@ -23,6 +28,26 @@ EXPERIMENTS = (
     (Tower([0.77, 1.45], name="ρ"), recipes.RHO, 20),
     (Tower([1.32, 1.70], spin=2, name="a₂"), recipes.A2, 5),
 )
+WARP_FIT, DILATON_FIT = (0.849, -0.496, -0.433), 1.43  # its eqs. (17) and (18)
+
+_FIRST_LAYER = 0.2
+_NEAR = np.linspace(_FIRST_LAYER, FIT_REACH, 100)  # where the paper fits them
+_PAPER_STYLE: dict[str, Any] = {"color": GREEN, "linestyle": "-.", "scaley": False}
+
+
+def published_warp(z: Array) -> Array:
+    """Eq. (17)."""
+    return (z[:, None] - _FIRST_LAYER) ** np.arange(1, 4) @ np.array(WARP_FIT) - np.log(z)
+
+
+def published_dilaton(z: Array) -> Array:
+    """Eq. (18)."""
+    return DILATON_FIT * (z - _FIRST_LAYER)
+
+
+def over_soft_wall(z: Array, log_volume: Array) -> Array:
+    """5A − Φ less the soft wall's. The paper's bump is a rise above zero, and then a fall below."""
+    return log_volume + 5 * np.log(z) + z**2
 
 
 def run_study(output: str | os.PathLike[str], seed: int = 0) -> str:
@@ -42,8 +67,8 @@ def run_study(output: str | os.PathLike[str], seed: int = 0) -> str:
     save_figure(_plot_reproduction(soft_wall), folder / "fig4_soft_wall.png")
     save_figure(_plot_weights(rho, a2), folder / "fig5_weights.png")
     save_figure(_plot_metric(combined), folder / "fig6_metric.png")
-    save_figure(combined.plot_dilaton(), folder / "fig7_dilaton.png")
-    save_figure(combined.plot_volume(), folder / "fig8_volume.png")
+    save_figure(_plot_dilaton(combined), folder / "fig7_dilaton.png")
+    save_figure(_plot_volume(combined), folder / "fig8_volume.png")
     save_figure(_plot_ground_state(), folder / "fig9_euler_error.png")
     soft_wall.save(folder / "soft_wall.npz")
     combined.save(folder / "rho_and_a2.npz")
@@ -63,6 +88,8 @@ def _comparison(soft_wall: Background, combined: CombinedBackground, seed: int) 
         levels.append((title, paper, *(", ".join(f"{m:.2f}" for m in each) for each in ours), runs))
 
     fitted = [*map(with_error, *combined.warp_fit), *map(with_error, *combined.dilaton_fit)]
+    bump, published = _bump(combined), _published_bump(combined.z)
+    top = np.argmax(published)
     numbers = zip(
         (
             "quantity",
@@ -70,10 +97,16 @@ def _comparison(soft_wall: Background, combined: CombinedBackground, seed: int) 
             "a₂, eq. (17)",
             "a₃, eq. (17)",
             "φ₁, eq. (18)",
+            f"Fig. 8's bump, z = {combined.z[top]:.1f}",
             "Fig. 9, z = 4",
         ),
-        ("paper", "0.849", "-0.496", "-0.433", "1.43", "0.2"),
-        ("ours", *fitted, f"{_euler_ground_state()[-1]:.3f}"),
+        ("paper", *map(str, (*WARP_FIT, DILATON_FIT)), f"{published[top]:.2f}", "0.2"),
+        (
+            "ours",
+            *fitted,
+            with_error(bump.mean[top], bump.sigma[top]),
+            f"{_euler_ground_state()[-1]:.3f}",
+        ),
         strict=True,
     )
     notes = [
@@ -124,8 +157,44 @@ def _plot_weights(*backgrounds: Background) -> Any:
 def _plot_metric(combined: CombinedBackground) -> Any:
     whole, near = map(combined.plot_warp, panels(None, 2, (9, 3.6)))
     low, high = (edge[combined.z <= 2.0] for edge in combined.warp.band())
-    near.set(xlim=(0.1, 2.0), ylim=(low.min() - 0.1, high.max() + 0.1), title="near the boundary")
+    lowest = min(low.min(), published_warp(_NEAR).min())
+    near.set(xlim=(0.1, 2.0), ylim=(lowest - 0.1, high.max() + 0.1), title="near the boundary")
+    for ax in (whole, near):
+        _overlay(ax, published_warp(_NEAR), "the paper's eq. (17)")
     return whole
+
+
+def _plot_dilaton(combined: CombinedBackground) -> Any:
+    return _overlay(combined.plot_dilaton(), published_dilaton(_NEAR), "the paper's eq. (18)")
+
+
+def _overlay(ax: Any, curve: Array, label: str) -> Any:
+    ax.plot(_NEAR, curve, label=label, **_PAPER_STYLE)
+    ax.legend(frameon=False)
+    return ax
+
+
+def _bump(combined: CombinedBackground) -> Estimate:
+    return Estimate(over_soft_wall(combined.z, combined.log_volume.mean), combined.log_volume.sigma)
+
+
+def _published_bump(z: Array) -> Array:
+    return over_soft_wall(z, 5 * published_warp(z) - published_dilaton(z))
+
+
+def _plot_volume(combined: CombinedBackground) -> Any:
+    """The bump is about 1 high where 5A − Φ spans tens, so a second panel shows it alone."""
+    whole, near = panels(None, 2, (9, 3.6))
+    label, volume = (
+        "the paper's eqs. (17) and (18)",
+        5 * published_warp(_NEAR) - published_dilaton(_NEAR),
+    )
+    _overlay(combined.plot_volume(whole), volume, label)
+    inside = combined.z <= FIT_REACH + 1e-9
+    draw_members(near, combined.z[inside], *(part[inside] for part in _bump(combined)))
+    near.axhline(0.0, linestyle="--", color=GREY, label="soft wall")
+    near.set(xlabel=Z_LABEL, ylabel=r"$5A - \Phi$, less the soft wall's", ylim=(-4, 4))
+    return _overlay(near, _published_bump(_NEAR), label)
 
 
 def _euler_ground_state() -> Array:

@@ -5,7 +5,7 @@ import pytest
 
 import adsdl
 from adsdl import Background, Tower, combine_backgrounds, recipes
-from adsdl.papers.holography import run_study
+from adsdl.papers.holography import over_soft_wall, published_dilaton, published_warp, run_study
 
 WARP, DILATON = np.array([0.8, -0.5, 0.1]), 1.4
 
@@ -75,6 +75,13 @@ def test_what_cannot_be_combined_is_refused():
         combine_backgrounds(vector, replace(planted(2, recipes.A2), ads_radius=0.01))
 
 
+def test_the_papers_curves_have_its_bump():
+    z = np.array([0.2, 0.8, 1.2])
+    assert published_warp(z)[2] == pytest.approx(0.849 - 0.496 - 0.433 - np.log(1.2))
+    bump = over_soft_wall(z, 5 * published_warp(z) - published_dilaton(z))
+    assert bump == pytest.approx([0.04, 0.97, -0.39], abs=0.005)
+
+
 def test_study_writes_every_figure_and_results_that_load(tmp_path):
     report = run_study(tmp_path / "new", seed=1)
     figures = sorted((tmp_path / "new").glob("*.png"))
@@ -84,6 +91,6 @@ def test_study_writes_every_figure_and_results_that_load(tmp_path):
     combined = adsdl.load(tmp_path / "new" / "rho_and_a2.npz")
     assert (len(combined.lower.b_prime), len(combined.higher.b_prime)) == (20, 5)
     assert "0.849" in report and f"{combined.higher.masses[2]:.2f}" in report
-    assert "φ₁ =" in str(combined)
+    assert "φ₁ =" in str(combined) and "continuum/network − 1" in str(combined)
     ax = combined.plot()
     assert len(ax.figure.axes) == 3 and combined.plot(ax) is ax

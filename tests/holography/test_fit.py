@@ -9,9 +9,7 @@ from scipy.special import jn_zeros
 
 import adsdl
 from adsdl import GeometryModel, Tower, fit_geometry, meson_tower
-from adsdl.holography.fit.misfit import Measurements, Misfit, dense_mesh
-from adsdl.holography.fit.parametric_model import ParametricModel
-from adsdl.holography.fit.smooth_model import SmoothModel
+from bench.geometry.forms import DESIGN
 from tests.holography.mode_reference import reference_levels
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -154,31 +152,39 @@ def test_units_and_order_do_not_matter(joint):
     assert np.abs((found - joint.geometry.dilaton(z)) / joint.error(z)).max() < 0.01
 
 
-@pytest.mark.parametrize("kind", ["smooth", "formula with a wall"])
-def test_the_jacobian_against_central_differences(kind):
-    towers = [meson_tower("psi")[:2], Tower([3.556], spin=2)]
-    data = Measurements.of(towers, 1e-3)
-    if kind == "smooth":
-        model = SmoothModel.for_towers(towers)
-    else:
-        priors = {"kappa": (1, 0.3), "bend": (0.1, 0.1), "wall": (2, 0.3)}
-        formula = GeometryModel(
-            SOFT_WALL.dilaton, priors, lambda z, bend: bend * z - np.log(z), "wall"
-        )
-        model = ParametricModel(formula)
-    widths = np.sqrt(model.priors()[0].mean(axis=0))
-    directions = 0.2 * widths[:, None] * np.random.default_rng(0).normal(size=(widths.size, 4))
-    point = np.full(4, 0.3)
-    geometry = model.geometry(directions @ point, 10.0)
-    meshes = {spin: dense_mesh(geometry.solution(spin, n)) for spin, n in data.counts().items()}
-    misfit = Misfit(model, data, meshes, geometry.wall)
+def typical_tower(geometry, spin, count):
+    """Exact values, with stated errors of 0.5% on masses and 2% on decay constants."""
+    modes = geometry.modes(spin, count)
+    decays = (modes.decay_constants, 0.02 * modes.decay_constants) if spin == 1 else ()
+    return Tower(modes.masses, 0.005 * modes.masses, spin, None, *decays)
 
-    def forward_and_backward(point):
-        return misfit.residuals(directions @ point), misfit.jacobian(
-            directions @ point
-        ) @ directions
 
-    assert adsdl.check_gradient(forward_and_backward, point, step=1e-4) < 1e-6
+def test_a_step_near_the_boundary_is_inside_the_band():
+    truth, z = adsdl.Geometry(**DESIGN["charmonium"]), np.array([0.1, 0.2, 0.5, 1, 1.5, 2])
+    fit = fit_geometry(typical_tower(truth, 1, 4))
+    assert (np.abs(fit.geometry.dilaton(z) - truth.dilaton(z)) < 2 * fit.error(z)).all()
+
+
+def test_a_warp_that_confines_predicts_a_higher_spin():
+    truth = adsdl.Geometry(**DESIGN["quadratic warp"])
+    level = fit_geometry(*(typical_tower(truth, spin, 3) for spin in (1, 2))).predict(3, 1)
+    assert abs(level.masses[0] - 3) < level.mass_errors[0] < 0.1
+
+
+@pytest.mark.parametrize("rise", [0.05, 0.08])
+def test_a_higher_spin_may_be_lighter(rise):
+    truth = adsdl.Geometry(lambda z: (0.55 * z) ** 2, lambda z: -np.log(z) + rise * z * z)
+    lower, higher = (typical_tower(truth, spin, 3) for spin in (1, 2))
+    assert higher.masses[2] < 0.9 * lower.masses[2]
+    assert fit_geometry(lower, higher).chi2 < 1  # with no warning
+
+
+def test_the_figure_shows_the_band_where_the_data_reach():
+    fit = fit_geometry(typical_tower(adsdl.Geometry(**DESIGN["step"]), 1, 4))
+    ax = fit.plot()[0]
+    assert ax.get_xlim()[1] == pytest.approx(4, abs=0.3)  # the last turning point
+    assert 4 * fit.error(2.0) > 0.05 * np.ptp(ax.get_ylim())
+    pyplot.close(ax.figure)
 
 
 def test_a_formula_has_the_exact_errors_and_evidence():

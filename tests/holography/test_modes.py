@@ -1,9 +1,11 @@
+import itertools
 import math
 import pickle
 
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from scipy.integrate import solve_ivp
 from scipy.special import eval_genlaguerre, gammaln, jn_zeros, jv
 
 import adsdl
@@ -122,6 +124,36 @@ def test_awkward_dilatons_against_finite_volumes(dilaton, z_max):
     modes = geometry.modes(1, 4)
     close([modes.masses, modes.decay_constants], reference_levels(geometry, 1, 4, z_max), 1e-6)
     assert modes.accuracy < 1e-8
+
+
+@pytest.mark.parametrize(("place", "width"), [(1, 1e-3), (0.37, 1e-4), (2.113, 2e-4)])
+def test_a_narrow_bump_is_found_and_saved(place, width):
+    geometry = adsdl.Geometry(lambda z: z**2 + 5 * np.exp(-(((z - place) / width) ** 2)))
+    stops = [1e-6, place - 8 * width, place, place + 8 * width, 6.0]
+
+    def far_flux(mass):
+        def slopes(z, state):
+            weight = np.exp(-geometry.background(z))
+            return state[1] / weight, -(mass**2) * weight * state[0]
+
+        state = [stops[0] ** 2, 2.0]
+        for span in itertools.pairwise(stops):
+            state = solve_ivp(slopes, span, state, "DOP853", rtol=1e-10, atol=1e-20).y[:, -1]
+        return state[1]
+
+    (mass,) = geometry.modes(1, 1).masses
+    assert mass < 1.999 and far_flux(mass * (1 - 1e-7)) * far_flux(mass * (1 + 1e-7)) < 0
+    close(pickle.loads(pickle.dumps(geometry)).modes(1, 1).masses, mass, 1e-8)
+
+
+def test_a_narrower_bump_needs_a_knot_and_is_not_vouched_for():
+    def bump(width):
+        """Its ∫ e^Φ dz, which is all that a narrow bump does, is the same for any width."""
+        return lambda z: z**2 + np.log1p(0.1 / width * np.exp(-(((z - 1) / width) ** 2)))
+
+    modes = adsdl.Geometry(bump(1e-6), knots=[1.0]).modes(1, 2)
+    close(modes.masses, adsdl.Geometry(bump(1e-4)).modes(1, 2).masses, 1e-3)
+    assert modes.masses[0] < 1.95 and "features wider than 0.02% of z" in str(modes)
 
 
 def test_a_steep_wall_is_a_neumann_wall():

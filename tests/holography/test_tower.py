@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import adsdl
-from adsdl.holography.data.mesons import FAMILIES
+from adsdl.holography.data.mesons import FAMILIES, RHO_WIDTH
 
 
 def test_a_slice_keeps_its_levels_and_columns():
@@ -72,6 +72,14 @@ def test_names_may_be_spelled_as_in_print():
         adsdl.meson_tower("pion")
 
 
+def test_the_pions_couplings_and_the_glueballs():
+    values, errors = np.transpose([*adsdl.pion_couplings().values()])
+    assert values == pytest.approx([0.0921, 5.94], rel=1e-3) and (errors < 0.01 * values).all()
+    glueball = adsdl.meson_tower("glueball")
+    assert (glueball.masses[0], glueball.errors[0]) == pytest.approx((1.653, 0.026), abs=4e-3)
+    assert glueball.covariance[0, 1] > 0.7 * glueball.errors.prod()
+
+
 def test_decay_constants_are_the_usual_ones():
     found = [adsdl.meson_tower(name).decay_constants[0] for name in ("rho", "psi", "upsilon")]
     assert found == pytest.approx([0.221, 0.416, 0.715], abs=1e-3)
@@ -94,9 +102,10 @@ def test_the_table_is_that_of_the_particle_data_group(name):
             if entry.value
         )
 
+    assert listed(api.get_particle_by_name("rho(770)0").widths(), *RHO_WIDTH)
     for state in FAMILIES[name].states:
         particle = api.get_particle_by_name(
-            state.name + ("" if "psi" in name or "ups" in name else "0")
+            state.name + ("" if "psi" in name or "ups" in name or "+" in state.name else "0")
         )
         assert listed(particle.masses(), state.mass, state.mass_error), state
         if state.width > 0:

@@ -15,14 +15,14 @@ from adsdl.holography.classifier.recipes import Recipe
 from adsdl.holography.classifier.task import ads_slope
 from adsdl.holography.data.tower import Tower
 from adsdl.holography.galerkin import Mesh, levels_forward
-from adsdl.holography.geometry.curves import SlopeTable
 from adsdl.holography.geometry.geometry import Geometry
+from adsdl.holography.solver.curves import SlopeTable
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, GREY, VERMILION, draw_band, literal, panels
 from adsdl.io.report import aligned, remarks, with_error
 
 Z_LABEL = "$z$ (AdS radii)"
-LEVEL_HEADINGS = ("level", "given", "network", "continuum", "difference")
+LEVEL_HEADINGS = ("level", "given", "network", "continuum", "continuum/network − 1")
 
 _ELEMENTS, _DEGREE = 20, 4  # the mesh of `member_masses`
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from adsdl.engine.arrays import Array
-from adsdl.holography.data.tower import Tower, as_spin
+from adsdl.holography.data.fields import Field
+from adsdl.holography.data.tower import Tower
 from adsdl.io.tables import ERROR_NAMES, Table, read_table
 
 _UNITS = {"gev": 1.0, "mev": 1e-3}
@@ -29,7 +30,11 @@ _REMEDY = "name the columns in a header, from spin, level, mass, error, f and f_
 
 
 def read_towers(
-    path: str | os.PathLike[str], *, unit: str | None = None, spin: int | None = None
+    path: str | os.PathLike[str],
+    *,
+    unit: str | None = None,
+    spin: int | None = None,
+    field: str = "vector",
 ) -> tuple[Tower, ...]:
     """The towers in a table with one level a row, one for each spin. See docs/geometry.md.
 
@@ -42,30 +47,39 @@ def read_towers(
         "GeV" or "MeV", for columns whose name does not say, as in `mass[MeV]`. By default GeV.
     spin
         For a table with no such column. By default 1.
+    field
+        Of all the rows, as in `Tower`.
     """
     if unit is not None and str(unit).lower() not in _UNITS:
         raise ValueError(f"unit must be 'GeV' or 'MeV', not {unit!r}.")
+    kind = Field.of(field, spin)
     table = read_table(path, ragged=True)
     if np.iscomplexobj(table.numbers):
         raise table.error("it holds complex numbers; masses and decay constants are real.")
     index, units = _columns(table)
     if "spin" in index and spin is not None:
         raise table.error("it has a column of spins, so the option spin does not apply.")
-    _check_cells(table, index)
+    _check_cells(table, index, least_spin=min(kind.spin, 1))
     columns = {role: table.numbers[:, column] for role, column in index.items()}
     for role, factor in _factors(table, index, units, unit and unit.lower()).items():
         columns[role] = factor * columns[role]
 
-    spins = columns.pop("spin", np.full(len(table.lines), as_spin(1 if spin is None else spin)))
+    spins = columns.pop("spin", np.full(len(table.lines), kind.spin))
     order = np.argsort(columns.get("levels", columns["masses"]), kind="stable")
-    return tuple(_tower(table, columns, order[spins[order] == s], int(s)) for s in np.unique(spins))
+    return tuple(
+        _tower(table, columns, order[spins[order] == s], int(s), field) for s in np.unique(spins)
+    )
 
 
 def read_tower(
-    path: str | os.PathLike[str], *, unit: str | None = None, spin: int | None = None
+    path: str | os.PathLike[str],
+    *,
+    unit: str | None = None,
+    spin: int | None = None,
+    field: str = "vector",
 ) -> Tower:
     """The one tower in a table, as for `read_towers`."""
-    towers = read_towers(path, unit=unit, spin=spin)
+    towers = read_towers(path, unit=unit, spin=spin, field=field)
     if len(towers) > 1:
         spins = [tower.spin for tower in towers]
         raise ValueError(f"{os.fspath(path)}: it holds the spins {spins}; use read_towers.")
@@ -125,12 +139,12 @@ def _role(name: str) -> str | None:
     return _BARE_ERROR if re.fullmatch(rf"({_ERROR})\d?", bare) else None
 
 
-def _check_cells(table: Table, index: dict[str, int]) -> None:
+def _check_cells(table: Table, index: dict[str, int], least_spin: int) -> None:
     """Only a decay constant and its error may be missing."""
     for role, column in index.items():
         cells = table.numbers[:, column]
         if role in ("spin", "levels"):
-            least = int(role == "spin")
+            least = least_spin if role == "spin" else 0
             good = np.isfinite(cells) & (cells == np.round(cells)) & (cells >= least)
             table.require(good, column, f"{role} must be integers from {least}.")
             continue
@@ -175,7 +189,7 @@ def _factors(
     return factors
 
 
-def _tower(table: Table, columns: dict[str, Array], rows: Any, spin: int) -> Tower:
+def _tower(table: Table, columns: dict[str, Array], rows: Any, spin: int, field: str) -> Tower:
     """The chosen rows, which are in rising order."""
     for role in columns.keys() & {"levels", "masses"}:
         if (repeated := np.diff(columns[role][rows]) <= 0).any():
@@ -187,6 +201,6 @@ def _tower(table: Table, columns: dict[str, Array], rows: Any, spin: int) -> Tow
     tags = {table.tags[row] for row in rows} if table.tags else set()
     name = tags.pop() if len(tags) == 1 else Path(table.path).stem
     try:
-        return Tower(**chosen, spin=spin, name=name)
+        return Tower(**chosen, spin=spin, name=name, field=field)
     except ValueError as error:
         raise table.error(str(error)) from None

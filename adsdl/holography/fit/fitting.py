@@ -1,79 +1,152 @@
-"""Fits a geometry directly to measured masses and decay constants."""
+"""Fits a geometry directly to measured masses, couplings and the vacuum polarization."""
 
 import contextlib
+import dataclasses
 import numbers
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
-from adsdl.engine.arrays import Array, as_count
+from adsdl.engine.arrays import as_count
 from adsdl.engine.blas import single_threaded_blas
 from adsdl.engine.gauss_newton import CONVERGED, STATUS_NAMES
 from adsdl.engine.warnings import FitWarning
+from adsdl.holography.data.currents import Curve, MeasuredPolarization, as_measured
+from adsdl.holography.data.fields import VECTOR
 from adsdl.holography.data.tower import Tower
-from adsdl.holography.fit.misfit import Measurements
-from adsdl.holography.fit.parametric_model import GeometryModel, ParametricModel
-from adsdl.holography.fit.result import GeometryFit
+from adsdl.holography.fit.complaints import complaints, impossible_coupling
+from adsdl.holography.fit.measurements import Measurements
+from adsdl.holography.fit.models.family import Family
+from adsdl.holography.fit.models.formula import FREE, GeometryModel
+from adsdl.holography.fit.models.guesses import guesses
+from adsdl.holography.fit.results.result import GeometryFit
 from adsdl.holography.fit.search import Best, Search
-from adsdl.holography.fit.smooth_model import SmoothModel
 
 MAX_POINTS, MAX_FITTED_LEVEL = 200, 59
 
 _RESTARTS = 6  # further starts of a formula whose first fit is doubtful
 _DOUBTFUL = 0.1  # probability of that fit's cost
-_IMPROBABLE = 1e-3
-_ADVICE = "Check the spins, levels, units and errors."
+_NEGLIGIBLE = 1e-3  # the probability of a rival fit
 _UNSEEN_LEVELS = 5  # above the fitted ones, that `z_max` leaves room for
 
 
 def fit_geometry(
-    *towers: Tower, model: GeometryModel | None = None, mass_floor: float = 1e-3, seed: int = 0
+    *towers: Tower,
+    polarization: Curve | None = None,
+    pion_decay_constant: Any = None,
+    rho_pi_pi_coupling: Any = None,
+    model: GeometryModel | None = None,
+    mass_floor: float = 1e-3,
+    model_error: float = 0.0,
+    seed: int = 0,
 ) -> GeometryFit:
-    """The one Φ(z) and A(z) whose exact modes reproduce all the towers. See docs/geometry.md.
+    """The one geometry whose exact modes reproduce all the data. See docs/geometry.md.
 
     Parameters
     ----------
     *towers
-        One or several, of any spins.
+        Of any fields and spins. There may be none, if there is a `polarization`.
+    polarization
+        A `Correlator` of Π(Q²) − Π(0) against Q² in GeV², normalised as `Geometry.polarization`.
+    pion_decay_constant, rho_pi_pi_coupling
+        f_π in GeV, in the convention of 0.092, and g_ρππ: each as (value, error). The measured
+        ones are `**adsdl.pion_couplings()`.
     model
-        A formula of your own. By default Φ and A are free smooth functions.
+        Formulas of your own. By default Φ, A, χ and the scalar's M₅² are free smooth functions.
     mass_floor
         The least relative error of a mass. Also the relative error of any value that has none.
+    model_error
+        A relative error of the model itself, which is added in quadrature to that of every value.
     seed
         Draws further starting points if a `model` fits poorly. The default fit draws none.
 
     Warns
     -----
     FitWarning
-        If the geometry does not describe the towers.
+        If the geometry does not describe the data.
     """
-    data = _measurements(towers, mass_floor)
+    given = {"pion_decay_constant": pion_decay_constant, "rho_pi_pi_coupling": rho_pi_pi_coupling}
+    couplings = {name: as_measured(name, v) for name, v in given.items() if v is not None}
+    curve = None if polarization is None else MeasuredPolarization.of(polarization)
+    floors = _fraction("mass_floor", mass_floor), _fraction("model_error", model_error)
+    _check_towers(towers, curve)
+    if not any(floors):
+        _require_errors(towers, couplings, curve)
     seed = as_count("seed", seed, least=0)
     if model is not None and not isinstance(model, GeometryModel):
         raise ValueError(f"model must be an adsdl.GeometryModel or None, not {model!r}.")
-    family = SmoothModel.for_towers(towers) if model is None else ParametricModel(model)
+    needs_isospin = bool(couplings or curve) or any(tower.kind.is_chiral for tower in towers)
+    converted = [t.label for t in towers if needs_isospin and t.for_isospin_current() is not t]
+    towers = tuple(tower.for_isospin_current() if needs_isospin else tower for tower in towers)
+    data = Measurements.of(towers, *floors, couplings, curve)
+    excess = impossible_coupling(data) if model is None else None
+    if excess:
+        couplings["rho_pi_pi_coupling"] = couplings["rho_pi_pi_coupling"][0], excess[0]
+        data = Measurements.of(towers, *floors, couplings, curve)
+    in_towers = sum(entry.tower is not None for entry in data.entries)
+    as_count("the number of values in the towers", in_towers, least=0, most=MAX_POINTS)
+
+    inputs = {
+        "towers": towers,
+        "mass_floor": floors[0],
+        "model_error": floors[1],
+        "couplings": couplings,
+        "measured_polarization": curve,
+        "converted": tuple(converted),
+        "seed": seed,
+    }
     with single_threaded_blas():
-        search = Search(family, data)
-        best = search.run(np.zeros(search.variances.shape[1]))
-        if model is not None and chdtrc(len(data.values), best.cost) < _DOUBTFUL:
-            best = _best_of_restarts(search, best, seed)
-        covariance = best.evidence.covariance()
-        unbounded = search.geometry(best.parameters)
-        counts = data.counts().items()
-        z_max = max(unbounded.extent(spin, count + _UNSEEN_LEVELS) for spin, count in counts)
+        fit = _best_of_guesses(model, data, inputs)
+    if excess:
+        fit = dataclasses.replace(fit, warnings=(excess[1], *fit.warnings))
+    for text in fit.warnings:
+        warnings.warn(text, FitWarning, stacklevel=2)
+    return fit
+
+
+def _best_of_guesses(
+    model: GeometryModel | None, data: Measurements, inputs: dict[str, Any]
+) -> GeometryFit:
+    """The fit with the most evidence. Those from other guesses at the scales widen its errors."""
+    tried, fits, logs = guesses(data), [], []
+    if model is not None and model.dilaton != FREE:
+        tried = [max(tried, key=lambda guess: guess.probability)._replace(probability=1.0)]
+    for guess in tried:
+        try:
+            fits.append(_fit(Family.for_data(model, data, guess), data, inputs))
+            logs.append(
+                np.nan_to_num(fits[-1].log_evidence, nan=-np.inf) + np.log(guess.probability)
+            )
+        except ValueError:  # A poor guess may lead to a geometry that cannot be solved.
+            if guess is tried[-1] and not fits:
+                raise
+    if len(tried) == 1 or not np.isfinite(total := np.logaddexp.reduce(logs)):
+        return min(fits, key=lambda fit: fit.chi2)
+    weights = np.exp(np.array(logs) - total)
+    best, *others = np.argsort(-weights)
+    rivals = tuple((float(weights[i]), fits[i]) for i in others if weights[i] > _NEGLIGIBLE)
+    return dataclasses.replace(fits[best], log_evidence=float(total), rivals=rivals)
+
+
+def _fit(family: Family, data: Measurements, inputs: dict[str, Any]) -> GeometryFit:
+    search = Search(family, data, hasty=not family.is_free)
+    best = search.run(np.zeros(search.variances.shape[1]))
+    if not family.is_free and chdtrc(len(data.values), best.cost) < _DOUBTFUL:
+        best = _best_of_restarts(Search(family, data), best, inputs["seed"])
+    covariance = best.evidence.covariance()
+    unbounded, counts = family.geometry(best.parameters), data.counts() or {VECTOR: 1}
+    z_max = max(unbounded.extent(field, n + _UNSEEN_LEVELS) for field, n in counts.items())
 
     values, errors = {}, {}
-    if isinstance(family, ParametricModel):
-        values = family.values(best.parameters)
-        errors = dict(
-            zip(values, (family.widths * np.sqrt(np.diag(covariance))).tolist(), strict=True)
-        )
-    weights = best.evidence.weights
-    log_evidence = best.evidence.log_total - float(np.log(np.sqrt(2 * np.pi) * data.errors).sum())
-    fit = GeometryFit(
-        towers=towers,
+    if formulas := family.formulas:
+        values = formulas.values(best.parameters[: formulas.size])
+        spreads = formulas.widths * np.sqrt(np.diag(covariance)[: formulas.size])
+        errors = dict(zip(values, spreads.tolist(), strict=True))
+    weights, log_evidence = best.evidence.weights, best.evidence.log_total - data.log_normalisation
+    return GeometryFit(
         geometry=family.geometry(best.parameters, z_max),
         fitted=best.fitted,
         log_evidence=log_evidence if best.status == CONVERGED else np.nan,
@@ -83,82 +156,50 @@ def fit_geometry(
         linearised=family.linearised(best.parameters, z_max),
         coordinates=best.parameters,
         covariance=covariance,
-        mass_floor=float(mass_floor),
-        seed=seed,
         status=STATUS_NAMES[best.status],
-        warnings=tuple(_complaints(towers, data, best, len(values))),
+        warnings=tuple(
+            complaints(inputs["towers"], data, best, len(values) * (not family.is_free))
+        ),
+        **inputs,
     )
-    for text in fit.warnings:
-        warnings.warn(text, FitWarning, stacklevel=2)
-    return fit
 
 
-def _measurements(towers: Sequence[Tower], mass_floor: float) -> Measurements:
-    if not towers or not all(isinstance(tower, Tower) for tower in towers):
+def _fraction(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < 1:
+        raise ValueError(f"{name} must be a fraction from 0 to below 1, not {value!r}.")
+    return float(value)
+
+
+def _check_towers(towers: Sequence[Tower], curve: MeasuredPolarization | None) -> None:
+    if not (towers or curve) or not all(isinstance(tower, Tower) for tower in towers):
         raise ValueError(
             f"towers must be one or more adsdl.Tower, each its own argument, not {towers!r}; "
-            "write fit_geometry(*towers) for a list."
+            "write fit_geometry(*towers) for a list, and polarization= for a correlator."
         )
-    if not isinstance(mass_floor, numbers.Real) or not 0 <= float(mass_floor) < 1:
-        raise ValueError(f"mass_floor must be a fraction from 0 to below 1, not {mass_floor!r}.")
-    data = Measurements.of(towers, float(mass_floor))
-    if mass_floor == 0 and any(
-        tower.errors is None or (tower.decay_constants is not None and tower.decay_errors is None)
-        for tower in towers
-    ):
-        raise ValueError("mass_floor is 0 and a tower has no errors; give errors, or a floor.")
-    as_count("the highest level", int(data.levels.max()), least=0, most=MAX_FITTED_LEVEL)
-    as_count("the number of measured values", len(data.values), most=MAX_POINTS)
-    return data
+    for tower in towers:
+        as_count("the highest level", int(tower.levels[-1]), least=0, most=MAX_FITTED_LEVEL)
+
+
+def _require_errors(
+    towers: Sequence[Tower],
+    couplings: dict[str, tuple[float, float]],
+    curve: MeasuredPolarization | None,
+) -> None:
+    bare = [name for name, (_, error) in couplings.items() if not error]
+    bare += ["polarization"] if curve and curve.errors is None else []
+    for tower in towers:
+        bare_decays = tower.decay_constants is not None and tower.decay_errors is None
+        bare += ["a tower"] if tower.errors is None or bare_decays else []
+    if bare:
+        raise ValueError(f"mass_floor is 0 and {bare[0]} has no errors; give errors, or a floor.")
 
 
 def _best_of_restarts(search: Search, best: Best, seed: int) -> Best:
     """A formula can have several minima. The first, from the prior's means, wins a tie."""
-    for start in np.random.default_rng(seed).normal(size=(_RESTARTS, best.parameters.size)):
+    draws = np.random.default_rng(seed).normal(size=(_RESTARTS, best.parameters.size))
+    for start in [0 * best.parameters, *draws]:
         # A draw from the prior need not be a geometry that can be solved.
         with contextlib.suppress(ValueError):
             rival = search.run(start)
             best = rival if rival.cost < best.cost - 0.1 else best
     return best
-
-
-def _complaints(towers: Sequence[Tower], data: Measurements, best: Best, free: int) -> list[str]:
-    """Why the fit should not be trusted. `free` counts a formula's parameters."""
-    residuals, points = (best.fitted - data.values) / data.errors, len(data.values)
-
-    def worst(sigmas: Array) -> str:
-        first, *others = (i for i in np.argsort(-np.abs(sigmas))[:3])
-        named = [first, *(i for i in others if abs(sigmas[i]) > 3)]
-        return ", then ".join(f"{data.describe(i, towers)} at {abs(sigmas[i]):.1f}σ" for i in named)
-
-    complaints = [] if free else _inversion(towers, data)
-    if chdtrc(max(1, points - free), chi2 := residuals @ residuals) < _IMPROBABLE:
-        cause = "no one smooth geometry was found, so the data may contradict each other"
-        cause = f"χ² is {chi2:.4g} for {points} points: {'the model fails' if free else cause}"
-        complaints.append(f"{cause}. The worst is {worst(residuals)}. {_ADVICE}")
-    elif chdtrc(points, best.evidence.tension) < _IMPROBABLE:
-        cause = "The data fit only with a geometry that the prior all but rules out"
-        complaints.append(f"{cause}. The worst is {worst(best.evidence.surprises())}. {_ADVICE}")
-    elif best.status != CONVERGED:
-        complaints.append(
-            f"The fit did not converge, so its errors are unreliable. The worst is "
-            f"{worst(residuals)}. Try a larger mass_floor."
-        )
-    return complaints
-
-
-def _inversion(towers: Sequence[Tower], data: Measurements) -> list[str]:
-    """A complaint if a mass lies clearly below that of a lower spin, at its level or under.
-
-    A free A can fit such masses, with a second well that no meson has.
-    """
-    sigmas = (data.values - data.values[:, None]) / np.hypot(data.errors, data.errors[:, None])
-    should_be_lighter = (data.spins < data.spins[:, None]) & (data.levels <= data.levels[:, None])
-    sigmas *= should_be_lighter & ~data.is_decay & ~data.is_decay[:, None]
-    if sigmas.max() < 3:
-        return []
-    light, heavy = (data.describe(i, towers) for i in divmod(int(sigmas.argmax()), len(sigmas)))
-    return [
-        f"The towers contradict each other. The worst is {light} which lies below {heavy} "
-        f"by {sigmas.max():.1f}σ despite its higher spin. {_ADVICE}"
-    ]

@@ -7,18 +7,16 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.gauss_newton import CONVERGED, NOT_FINITE, OUT_OF_STEPS, LeastSquares, minimise
 from adsdl.holography.fit.evidence import Evidence, Prior
-from adsdl.holography.fit.misfit import Measurements, Misfit, dense_mesh, quick_mesh
-from adsdl.holography.fit.parametric_model import ParametricModel
-from adsdl.holography.fit.smooth_model import SmoothModel
-from adsdl.holography.galerkin import Mesh
-from adsdl.holography.geometry.geometry import Geometry
-from adsdl.holography.geometry.solver import Solution
+from adsdl.holography.fit.measurements import Measurements
+from adsdl.holography.fit.misfit import Misfit, converged_values
+from adsdl.holography.fit.models.family import Family
 
-_ROUNDS, _STEPS = 6, 60
+_ROUNDS, _QUICK_ROUNDS, _STEPS = 8, 3, 60
 _ROUGH_TOLERANCE, _QUICK_TOLERANCE, _TOLERANCE = 0.5, 0.05, 1e-3  # gains in χ² too small to go on
 _ROUGH_ERROR = 1e-3  # relative
 _HOPELESS = 100.0  # χ² a point beyond which finer meshes would only cost time
-_AGREEMENT = 0.02  # in σ, between the levels on the fit's mesh and the converged ones
+_AGREEMENT = 0.02  # in σ, between the values on the fit's mesh and the converged ones
+_MISLED = 0.01  # a relative error of the quick meshes that may have led to a false minimum
 
 
 class Best(NamedTuple):
@@ -26,119 +24,91 @@ class Best(NamedTuple):
 
     parameters: Array
     evidence: Evidence
-    fitted: Array  # from the converged solver
+    fitted: Array  # on converged meshes
     cost: float  # χ² and the prior's
     status: int
 
 
 class Search:
-    """Fits `model` to `data`, with the prior that the evidence favours."""
+    """Fits a `family` to `data`, with the prior that the evidence favours.
 
-    def __init__(self, model: SmoothModel | ParametricModel, data: Measurements) -> None:
-        self.model, self.data, self.is_smooth = model, data, isinstance(model, SmoothModel)
-        self.variances, self.log_weights, self.scales = model.priors()
-        # The levels come out to about 30 times the solver's tolerance, far inside their errors.
-        self.mesh_tolerance = min(1e-8, 1e-5 * float((data.errors / data.values).min()))
+    A `hasty` search tightens the errors in fewer steps, and more often ends in a false minimum.
+    """
+
+    def __init__(self, family: Family, data: Measurements, hasty: bool = False) -> None:
+        self.family, self.data, self.hasty = family, data, hasty
+        self.variances, self.log_weights, self.scales = family.priors()
 
     def run(self, start: Array) -> Best:
         """Search from `start`, in standard deviations of the prior."""
         prior = Prior(0 * start, np.sqrt(np.exp(self.log_weights) @ self.variances))
         parameters = prior.unscaled(start)
-        if quick := self._suits_quick_mesh(parameters):
-            try:
-                parameters, prior, misfit = self._approach(parameters, prior)
-            except ValueError:  # A formula wandered to where it no longer confines.
-                quick = False
-        if not quick:
-            _, misfit = self._solve(parameters)
-        for _ in range(_ROUNDS):
-            tolerance = _QUICK_TOLERANCE if quick and self.is_smooth else _TOLERANCE
-            parameters, status = _descend(misfit, parameters, prior, tolerance)
-            residuals, evidence = misfit.last_residuals, self._weigh(misfit, parameters)
-            fitted, misfit = self._solve(parameters)
-            exact = (fitted - self.data.values) / self.data.errors
-            # In a fit that fails by far, a share of its residuals is agreement enough.
-            agreed = np.abs(exact - residuals).max() < _AGREEMENT + 1e-3 * np.abs(exact).max()
-            hopeless = (
-                quick and self.is_smooth and residuals @ residuals > _HOPELESS * len(residuals)
-            )
-            if hopeless or (agreed and (status == CONVERGED or not quick)):
-                break
-            quick = False
-        cost = float(exact @ exact + np.sum(prior.scaled(parameters) ** 2))
-        return Best(parameters, evidence, fitted, cost, status if agreed else OUT_OF_STEPS)
-
-    def _suits_quick_mesh(self, parameters: Array) -> bool:
-        """The smooth model does. A formula does if it confines, and a finer mesh agrees."""
-        if self.is_smooth:
-            return True
-        geometry = self.geometry(parameters)
         try:
-            meshes = {spin: quick_mesh(geometry, spin, n) for spin, n in self.data.counts().items()}
-        except ValueError:
-            return False
-        finer = {
-            spin: Mesh(mesh.edges, mesh.degree + 9, spin, dense=True)
-            for spin, mesh in meshes.items()
-        }
-        coarse, fine = (
-            Misfit(self.model, self.data, of, None).residuals(parameters) for of in (meshes, finer)
-        )
-        return bool(np.abs(coarse - fine).max() < _AGREEMENT)
+            return self.polish(*self._approach(parameters, prior), quick=True)
+        except ValueError:  # It has kinks, or wandered to where it no longer confines.
+            return self.polish(parameters, prior, Misfit(self.family, self.data, parameters))
 
     def _approach(self, parameters: Array, prior: Prior) -> tuple[Array, Prior, Misfit]:
-        """Fit roughly on quick meshes, and let the evidence there choose the prior; twice.
+        """Fit roughly on quick meshes. Free functions let the evidence there choose their prior.
 
         Tiny errors make a narrow, curved valley, which is quicker to follow when widened.
         """
-        weights = np.minimum(1.0, self.data.errors / (_ROUGH_ERROR * self.data.values))
-        for _ in range(2):
-            misfit = self._quick_misfit(parameters)
-            parameters, _ = _descend(misfit, parameters, prior, _ROUGH_TOLERANCE, weights)
-            if self.is_smooth:
+        misfit = Misfit(self.family, self.data, parameters, quick=True)
+        rough = self.data.loosened(_ROUGH_ERROR)
+        rounds = 2 if self.family.is_free else int(self.data.finest < _ROUGH_ERROR / 2)
+        for _ in range(rounds):
+            parameters, _ = self._descend(misfit, rough, parameters, prior, _ROUGH_TOLERANCE)
+            misfit = Misfit(self.family, self.data, parameters, quick=True)
+            if len(self.variances) > 1:
                 prior = self._weigh(misfit, parameters).equivalent_prior()
         return parameters, prior, misfit
 
+    def polish(self, parameters: Array, prior: Prior, misfit: Misfit, quick: bool = False) -> Best:
+        """Descend until the values of the descent agree with those on converged meshes.
+
+        The errors of quick meshes hardly change over a short step, so they are first subtracted.
+        """
+        data, is_free = self.data, self.family.is_free
+        for turn in range(_ROUNDS):
+            tolerance = _QUICK_TOLERANCE if quick and is_free else _TOLERANCE
+            parameters, status = self._descend(misfit, data, parameters, prior, tolerance)
+            own, fitted = misfit.values(parameters), converged_values(self.family, data, parameters)
+            residuals, shifts = data.whitening(fitted - data.values), data.whitening(fitted - own)
+            # In a fit that fails by far, a share of its residuals is agreement enough.
+            agreed = np.abs(shifts).max() < _AGREEMENT + 1e-3 * np.abs(residuals).max()
+            hopeless = quick and is_free and np.mean((residuals - shifts) ** 2) > _HOPELESS
+            if hopeless or (agreed and (status == CONVERGED or not quick)):
+                break
+            misfit = Misfit(self.family, data, parameters, quick := quick and turn < _QUICK_ROUNDS)
+            misfit.offsets = fitted - misfit.values(parameters)
+            if not (np.abs(misfit.offsets) < _MISLED * np.abs(fitted) + data.errors).all():
+                if not is_free:
+                    raise ValueError("The quick meshes do not suit this formula.")
+                misfit, quick = Misfit(self.family, data, parameters), False
+        evidence = self._weigh(misfit, parameters)
+        cost = float(residuals @ residuals + np.sum(prior.scaled(parameters) ** 2))
+        return Best(parameters, evidence, fitted, cost, status if agreed else OUT_OF_STEPS)
+
+    def _descend(
+        self, misfit: Misfit, data: Measurements, parameters: Array, prior: Prior, tolerance: float
+    ) -> tuple[Array, int]:
+        """The engine's Gauss-Newton, on whitened residuals and parameters with a unit prior."""
+        scaled, whitening = prior.scaled(parameters), data.whitening
+        problem = LeastSquares(
+            lambda scaled: whitening(misfit.values(prior.unscaled(scaled)) - data.values),
+            lambda scaled: whitening(misfit.jacobian(prior.unscaled(scaled))) * prior.widths,
+        )
+        cooling = 1e-3 if self.hasty else 0.1
+        found = minimise(
+            problem, scaled, len(data.values), _STEPS, tolerance, True, cooling=cooling
+        )
+        if found.status == NOT_FINITE:
+            raise misfit.failure()
+        return prior.unscaled(scaled), found.status
+
     def _weigh(self, misfit: Misfit, parameters: Array) -> Evidence:
-        jacobian, residuals = misfit.last_jacobian, misfit.last_residuals
-        return Evidence(jacobian, residuals, parameters, self.variances, self.log_weights)
-
-    def geometry(self, parameters: Array) -> Geometry:
-        """With no time spent on finding a `z_max`, which limits nothing in an open space."""
-        return self.model.geometry(parameters, np.finfo(float).max)
-
-    def _quick_misfit(self, parameters: Array) -> Misfit:
-        geometry = self.geometry(parameters)
-        meshes = {spin: quick_mesh(geometry, spin, n) for spin, n in self.data.counts().items()}
-        return Misfit(self.model, self.data, meshes, None)
-
-    def _solve(self, parameters: Array) -> tuple[Array, Misfit]:
-        """The converged value of each measurement, and the misfit on the meshes that gave them."""
-        geometry, fitted, meshes = self.geometry(parameters), np.empty_like(self.data.values), {}
-        for spin, count in self.data.counts().items():
-            solution = geometry.solution(spin, count, self.mesh_tolerance)
-            found = len(solution.levels.masses) if isinstance(solution, Solution) else 0
-            if not isinstance(solution, Solution) or found < count:
-                raise ValueError(
-                    f"The model binds {found} level(s) of spin {spin}, and the towers need "
-                    f"{count}; make it confine more strongly at the means of its priors."
-                )
-            here, at = self.data.picks(spin)
-            fitted[here] = np.append(solution.levels.masses, solution.levels.decay_constants)[at]
-            meshes[spin] = dense_mesh(solution)
-        return fitted, Misfit(self.model, self.data, meshes, geometry.wall)
-
-
-def _descend(
-    misfit: Misfit, parameters: Array, prior: Prior, tolerance: float, weights: Array | float = 1.0
-) -> tuple[Array, int]:
-    """The engine's Gauss-Newton, on weighted residuals and parameters scaled to a unit prior."""
-    scaled, factors = prior.scaled(parameters), np.outer(weights, prior.widths)
-    problem = LeastSquares(
-        lambda scaled: misfit.residuals(prior.unscaled(scaled)) * weights,
-        lambda scaled: misfit.jacobian(prior.unscaled(scaled)) * factors,
-    )
-    status = minimise(problem, scaled, len(misfit.data.values), _STEPS, tolerance, True).status
-    if status == NOT_FINITE:
-        raise ValueError("The model's levels or their derivatives are not finite; check the model.")
-    return prior.unscaled(scaled), status
+        misses, whitening = misfit.values(parameters) - self.data.values, self.data.whitening
+        if not np.isfinite(misses).all():
+            raise misfit.failure()
+        jacobian = whitening(misfit.jacobian(parameters))
+        return Evidence(jacobian, whitening(misses), parameters, self.variances, self.log_weights)

@@ -1,22 +1,34 @@
-"""A holographic background: a dilaton Φ(z), a warp factor A(z), and perhaps a wall."""
+"""A holographic background: a dilaton Φ(z), a warp factor A(z), perhaps a condensate and a wall."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+import numbers
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from adsdl.engine.arrays import as_count, as_positive
+from adsdl.engine.arrays import Array, as_array, as_count, as_positive, first_entry
 from adsdl.engine.blas import single_threaded_blas
-from adsdl.holography.data.tower import MAX_LEVELS, MAX_SPIN, as_spin
-from adsdl.holography.geometry.curves import Function, Quadratic, Series, UserFunction, Warp
-from adsdl.holography.geometry.landscape import Landscape, natural_length
+from adsdl.holography.data.fields import MAX_SPIN, VECTOR, Field
+from adsdl.holography.data.tower import MAX_LEVELS
 from adsdl.holography.geometry.modes import Modes
-from adsdl.holography.geometry.solver import Solution, checked_accuracy, not_finite, solve
-from adsdl.holography.geometry.space import Space
+from adsdl.holography.observables.observable import Observable, Plan
+from adsdl.holography.observables.responses import Responses
+from adsdl.holography.solver.curves import (
+    Condensate,
+    Constant,
+    Function,
+    Quadratic,
+    Series,
+    UserFunction,
+    Warp,
+)
+from adsdl.holography.solver.landscape import Landscape, natural_length
+from adsdl.holography.solver.meshing import Solution, checked_accuracy, not_finite, solve
+from adsdl.holography.solver.space import Space
 from adsdl.io.archive import Saveable, is_storable, storable
 from adsdl.io.report import aligned
 
@@ -27,8 +39,8 @@ _ZERO = Quadratic(0.0)
 
 @storable
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Geometry(Space, Saveable):
-    """The background of (e^(−B) v′)′ + m² e^(−B) v = 0, where B = Φ − (2S−1)A for spin S.
+class Geometry(Space, Responses[Any], Saveable):
+    """The background of (e^(−B) u′)′ + e^(−B) (m² − U) u = 0, with B = Φ − kA. See docs/fields.md.
 
     Parameters
     ----------
@@ -42,12 +54,21 @@ class Geometry(Space, Saveable):
     boundary
         "neumann" (v′ = 0, the default with `z_max`) or "dirichlet" (v = 0) at the wall;
         "open" for no wall.
+    condensate
+        χ as a function of z, which starts as m_q z + σz³. Axial mesons and pions need it.
+    bulk_mass_squared
+        M₅² of the scalar field, a number or a function of z; −3 by default.
+    knots
+        The z of any features narrower than 0.02% of z, which the solver might not find itself.
     """
 
     dilaton: Function
     warp: Function
     z_max: float
     boundary: str
+    condensate: Function | None
+    bulk_mass_squared: Function | None
+    knots: Array
 
     def __init__(
         self,
@@ -55,53 +76,63 @@ class Geometry(Space, Saveable):
         warp: Function | None = None,
         z_max: float | None = None,
         boundary: str | None = None,
+        condensate: Function | None = None,
+        bulk_mass_squared: Function | float | None = None,
+        knots: ArrayLike = (),
     ) -> None:
         boundary = str(boundary or ("open" if z_max is None else "neumann")).lower()
         if boundary not in BOUNDARIES:
             raise ValueError(f"boundary must be one of {BOUNDARIES}, not {boundary!r}.")
         if z_max is None and boundary != "open":
             raise ValueError(f"boundary={boundary!r} needs a wall; give its position as z_max.")
+        if isinstance(bulk_mass_squared, numbers.Real):
+            bulk_mass_squared = Constant(float(bulk_mass_squared))
+        if (bad := (knots := as_array("knots", knots, ndim=None).ravel()) <= 0).any():
+            raise ValueError(f"knots must be above zero, but {first_entry('knots', knots, bad)}.")
         vars(self).update(
-            dilaton=_as_function("dilaton", dilaton, _ZERO),
-            warp=_as_function("warp", warp, Warp(_ZERO)),
+            dilaton=_as_function("dilaton", dilaton) or _ZERO,
+            warp=_as_function("warp", warp) or Warp(_ZERO),
             z_max=None if z_max is None else as_positive("z_max", z_max),
             boundary=boundary,
+            condensate=_as_function("condensate", condensate),
+            bulk_mass_squared=_as_function("bulk_mass_squared", bulk_mass_squared),
+            knots=knots,
         )
+        length = natural_length(lambda z: self.dilaton(z) - self.deformation(z))
+        vars(self).update(length=min(length, z_max or np.inf))
         self._check_near_boundary()
         if z_max is None:
-            vars(self).update(z_max=self.extent(spin=1, count=10))
+            vars(self).update(z_max=self.extent(VECTOR, count=10))
 
-    def varied(self, dilaton: Function | None, warp: Function | None, z_max: float) -> Geometry:
+    def varied(self, **changes: Any) -> Geometry:
         """Another member of this geometry's family, without the cost of checking it again."""
         other = object.__new__(Geometry)
-        changes = {"dilaton": dilaton, "warp": warp, "z_max": as_positive("z_max", z_max)}
-        vars(other).update(vars(self), **{k: v for k, v in changes.items() if v is not None})
+        vars(other).update(vars(self), **changes)
         return other
 
-    def modes(self, spin: int = 1, count: int = 6) -> Modes:
-        """The lowest `count` levels of a spin, with box and resolution chosen and checked.
+    def modes(self, spin: int | None = None, count: int = 6, field: str = "vector") -> Modes:
+        """The lowest `count` levels of a field, with box and resolution chosen and checked.
 
-        A level that is not bound has NaN for its mass.
+        `field` is "vector", of any `spin` from 1; or "axial", "pseudoscalar", "scalar" or
+        "glueball". A level that is not bound has NaN for its mass, and so has a tachyon.
         """
-        spin, count = as_spin(spin), as_count("count", count, most=MAX_LEVELS)
+        equation = self.equation(Field.of(field, spin))
+        count = as_count("count", count, most=MAX_LEVELS)
         with single_threaded_blas():
-            solution = self.solution(spin, count)
-            if not isinstance(solution, Solution):
-                return Modes.unbound(self, spin, count, solution)
-            accuracy = checked_accuracy(self.regular_part(spin), solution)
-        return Modes.of(self, count, solution, accuracy)
+            solution = solve(equation, max(1, count - equation.goldstones))
+            accuracy = checked_accuracy(equation, solution) if isinstance(solution, Solution) else 0
+        return Modes.of(self, equation, count, solution, accuracy)
 
-    def solution(self, spin: int, count: int, tolerance: float = 1e-12) -> Solution | float:
-        """The solver's own result, mesh included, before its check."""
-        knots = getattr(self.dilaton, "knots", ())
-        dirichlet = self.boundary != "neumann"
-        return solve(self.regular_part(spin), spin, count, self.wall, dirichlet, knots, tolerance)
+    def _respond(self, observable: Observable, x: Array | None = None, signs: Any = 1.0) -> Any:
+        with single_threaded_blas():
+            values = Plan.of(observable, self).checked(self)
+        return (values.reshape(() if x is None else x.shape) * signs)[()]
 
-    def extent(self, spin: int, count: int) -> float:
+    def extent(self, field: Field, count: int) -> float:
         """The wall, or the z at which the lowest `count` levels have died away."""
         if self.wall:
             return self.wall
-        landscape = Landscape(self.regular_part(spin), spin, None)
+        landscape = Landscape(self.equation(field))
         mass, at_threshold = landscape.ceiling(count)
         # Levels at a threshold never die away, so those a little below it stand in for them.
         reach = landscape.reach(0.99 * mass if at_threshold else mass)
@@ -111,29 +142,49 @@ class Geometry(Space, Saveable):
 
     def saved_form(self) -> Geometry:
         """This geometry with a user's functions as series, out to where any mode can reach."""
-        if is_storable(self.dilaton) and is_storable(self.warp):
+        functions = {
+            name: getattr(self, name)
+            for name in ("dilaton", "warp", "condensate", "bulk_mass_squared")
+        }
+        names = [name for name, f in functions.items() if f is not None and not is_storable(f)]
+        if not names:
             return self
+        if "warp" in names and self.bulk_mass_squared is not None:  # it may hold the warp
+            names.append("bulk_mass_squared")
         end = 0.0
         for spin in (MAX_SPIN, 1):
-            landscape = Landscape(self.regular_part(spin), spin, self.wall)
+            landscape = Landscape(self.equation(Field.of("vector", spin)))
             mass, at_threshold = landscape.ceiling(MAX_LEVELS + 1)
             reach = np.inf if at_threshold else 1.1 * landscape.reach(mass)
             end = max(end, min(reach, landscape.wall or landscape.z[-1]))
         start = min(landscape.length, end) / 2
         edges = np.append(0.0, np.geomspace(start, end, 2 + int(np.log2(end / start))))
-        return dataclasses.replace(
-            self,
-            dilaton=self.dilaton if is_storable(self.dilaton) else Series.of(self.dilaton, edges),
-            warp=self.warp if is_storable(self.warp) else Warp(Series.of(self.deformation, edges)),
-        )
+        edges = np.union1d(edges, self.knots[self.knots < end])
+        for name in {*names} & {"dilaton", "bulk_mass_squared"}:
+            functions[name] = Series.of(functions[name], edges)
+        if "warp" in names:
+            functions["warp"] = Warp(Series.of(self.deformation, edges))
+        if self.condensate is not None:
+            functions["condensate"] = self._saved_condensate(functions["warp"], edges)
+        return dataclasses.replace(self, **functions)
+
+    def _saved_condensate(self, warp: Function, edges: Array) -> Condensate:
+        """A series of χ e^A with its leading power and size taken out, so that both survive."""
+        power = self.condensate_power()
+        unit = self.profile("chiral", edges[1] / 100) / (edges[1] / 100) ** power or 1.0
+        shape = Series.of(lambda z: self.profile("chiral", z) / (unit * z**power), edges)
+        return Condensate(Series(shape.edges, unit * shape.coefficients), warp, power)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A lambda cannot be pickled; its series can.
-        return Geometry, tuple(vars(self.saved_form()).values())
+        saved = self.saved_form()
+        return Geometry, tuple(getattr(saved, each.name) for each in dataclasses.fields(saved))
 
     def __repr__(self) -> str:
         z = self.z_max * np.array([1 / 16, 1 / 8, 1 / 4, 1 / 2, 1])
         columns = {"z (1/GeV)": z, "Φ": self.dilaton(z), "A + ln z": self.deformation(z)}
+        for name, function in {"χ": self.condensate, "M₅²": self.bulk_mass_squared}.items():
+            columns |= {} if function is None else {name: function(z)}
         rows = [[name, *(f"{v:z.5g}" for v in np.round(row, 12))] for name, row in columns.items()]
         ending = (
             f"a {self.boundary.title()} wall at" if self.wall else "no wall; the modes end near"
@@ -141,8 +192,7 @@ class Geometry(Space, Saveable):
         return f"Geometry with {ending} z = {self.z_max:.5g}/GeV\n{aligned(rows)}"
 
     def _check_near_boundary(self) -> None:
-        length = min(natural_length(self.regular_part(1)), self.z_max or np.inf)
-        z = length * np.array([1e-6, 1e-5, 1e-4])
+        z = self.length * np.array([1e-6, 1e-5, 1e-4])
         for name, values, demand in [
             ("dilaton", self.dilaton(z), "a finite value"),
             ("warp", self.deformation(z), "−ln z (pass A itself, not A + ln z)"),
@@ -154,26 +204,31 @@ class Geometry(Space, Saveable):
                     f"{name} must approach {demand} as z → 0, but at z = {z[0]:.3g} "
                     f"it is {getattr(self, name)(z[0]):.3g}."
                 )
+        self.scalar_order()
+        if self.condensate is not None:
+            self.condensate_power()
 
 
-def soft_wall(kappa: float = 1.0) -> Geometry:
-    """Φ = κ²z² in pure AdS, with κ in GeV. Its levels are m² = 4κ²(n + S)."""
-    return Geometry(Quadratic(as_positive("kappa", kappa)))
+def soft_wall(kappa: float = 1.0, *, condensate: Function | None = None) -> Geometry:
+    """Φ = κ²z² in pure AdS, with κ in GeV. Its vector levels are m² = 4κ²(n + S)."""
+    return Geometry(Quadratic(as_positive("kappa", kappa)), condensate=condensate)
 
 
-def hard_wall(z_max: float = 1.0, boundary: str = "neumann") -> Geometry:
+def hard_wall(
+    z_max: float = 1.0, boundary: str = "neumann", *, condensate: Function | None = None
+) -> Geometry:
     """Pure AdS up to `z_max`, in 1/GeV.
 
     Its m z_max are the zeros of the Bessel function J_(S−1) for "neumann", of J_S for "dirichlet".
     """
     if str(boundary).lower() not in BOUNDARIES[:2]:
         raise ValueError(f"boundary must be one of {BOUNDARIES[:2]}, not {boundary!r}.")
-    return Geometry(z_max=as_positive("z_max", z_max), boundary=boundary)
+    return Geometry(z_max=as_positive("z_max", z_max), boundary=boundary, condensate=condensate)
 
 
-def _as_function(name: str, function: Callable[..., Any] | None, default: Function) -> Function:
+def _as_function(name: str, function: Any) -> Function | None:
     if function is None:
-        return default
+        return None
     if not callable(function):
         raise ValueError(
             f"{name} must be a function of z, such as lambda z: z**2, not {function!r}."

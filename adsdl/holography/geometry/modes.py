@@ -1,4 +1,4 @@
-"""The normalisable modes of one spin in a geometry."""
+"""The normalisable modes of one field in a geometry."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from adsdl.engine.arrays import Array, as_array, first_entry
-from adsdl.holography.galerkin import shapes
-from adsdl.holography.geometry.curves import locate
-from adsdl.holography.geometry.solver import Solution
-from adsdl.holography.geometry.space import Z_LABEL, Space
+from adsdl.holography.data.fields import Field
+from adsdl.holography.galerkin.mesh import shapes
+from adsdl.holography.solver.curves import SCAN_STEP, locate
+from adsdl.holography.solver.equation import Equation
+from adsdl.holography.solver.meshing import Solution
+from adsdl.holography.solver.space import Z_LABEL, Space
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, GREY, VERMILION, panels
 from adsdl.io.report import aligned, remarks
@@ -28,15 +30,19 @@ class Modes(Saveable):
     Attributes
     ----------
     masses
-        In GeV. NaN for a level that is not `bound`.
+        In GeV. NaN for a level that is not `bound`, and for a tachyon.
+    squared_masses
+        m², which is negative for a tachyon.
     decay_constants
         f = lim e^(−B) v′ / (g₅ m) at z → 0, in GeV, with g₅ = 2π. NaN unless the spin is 1.
     threshold
         The mass at which a continuum starts, if that cut the levels short; else infinite.
     accuracy
-        The largest relative change of a level on a coarser basis.
+        The largest relative change of a level on a coarser basis. It cannot vouch for a feature of
+        your functions that is narrower than 0.02% of z; name those as the geometry's `knots`.
     extents
-        The z beyond which each mode has died away.
+        The z beyond which each mode has died away. NaN for the massless pion of the chiral limit,
+        whose y is not normalisable.
     edges, guide, coefficients
         The mesh, the guide at its edges, and the modes on it: see `adsdl.holography.galerkin`.
     """
@@ -51,75 +57,97 @@ class Modes(Saveable):
     edges: Array
     guide: Array
     coefficients: Array
+    field: str = "vector"
+    squared_masses: Any = None
+
+    def __post_init__(self) -> None:
+        if self.squared_masses is None:  # as saved by version 0.1
+            object.__setattr__(self, "squared_masses", self.masses**2)
 
     @classmethod
-    def of(cls, geometry: Space, count: int, solution: Solution, accuracy: float) -> Modes:
-        """The solver's levels, padded with NaN to `count`, with each mode rising from z = 0."""
-        mesh, levels = solution.mesh, solution.levels
-        found = np.arange(len(levels.masses))
-        psi = (levels.modes[0] / np.sqrt(mesh.weights)).T
-        size = np.abs(psi) / np.abs(psi).max(axis=0)
-        signs = np.sign(psi[np.argmax(size > 1e-5, axis=0), found])
-        alive = len(size) - np.argmax(size[::-1] > _DIED_AWAY, axis=0)
-        extents = np.append(mesh.z, mesh.edges[-1])[alive]
-        if geometry.wall == mesh.edges[-1]:  # a zero at the wall is no decay
-            extents[extents > mesh.z[-4]] = geometry.wall
+    def of(
+        cls,
+        geometry: Space,
+        equation: Equation,
+        count: int,
+        solution: Solution | float,
+        accuracy: float,
+    ) -> Modes:
+        """The solver's levels or its threshold, padded with NaN to `count`."""
 
         def padded(values: Array) -> Array:
-            return np.concatenate(
-                [values, np.full((count - len(found), *values.shape[1:]), np.nan)]
-            )
+            whole = np.full((count + 1 + len(values), *values.shape[1:]), np.nan)
+            whole[equation.goldstones :][: len(values)] = values
+            return whole[:count]
 
+        if isinstance(solution, Solution):
+            levels, threshold, mesh = solution.levels, solution.threshold, solution.mesh
+            squares, constants = levels.squares, levels.decay_constants
+            edges, guide = mesh.edges, mesh.corners(levels.forms.b)
+            extents, coefficients = _rising_modes(solution, geometry.wall)
+        else:
+            squares = constants = extents = np.empty(0)
+            threshold, edges, guide = solution, np.array([0.0, geometry.z_max]), np.zeros(2)
+            coefficients = np.empty((0, 1, 3))
+        squares = padded(squares)
+        squares[: equation.goldstones] = 0.0
         return cls(
             geometry,
-            mesh.spin,
-            padded(levels.masses),
-            padded(levels.decay_constants),
-            solution.threshold,
-            accuracy,
+            equation.field.spin,
+            np.sqrt(np.where(squares < 0, np.nan, squares)),
+            padded(constants),
+            threshold,
+            float(accuracy),
             padded(extents),
-            mesh.edges,
-            mesh.corners(solution.b),
-            padded(mesh.by_element(levels) * signs[:, None, None]),
-        )
-
-    @classmethod
-    def unbound(cls, geometry: Space, spin: int, count: int, threshold: float) -> Modes:
-        """`count` levels of which none is bound."""
-        nothing, edges = np.full(count, np.nan), np.array([0.0, geometry.z_max])
-        modes = np.full((count, 1, 3), np.nan)
-        return cls(
-            geometry, spin, nothing, nothing, threshold, 0.0, nothing, edges, 0 * edges, modes
+            edges,
+            guide,
+            padded(coefficients),
+            equation.field.name,
+            squares,
         )
 
     @property
     def bound(self) -> NDArray[np.bool_]:
         """Which of the levels exist."""
-        return np.isfinite(self.masses)
+        return np.isfinite(self.squared_masses)
+
+    @property
+    def tachyons(self) -> NDArray[np.bool_]:
+        """Which of the levels have m² < 0, and so make the background unstable."""
+        return self.squared_masses < 0
+
+    @property
+    def equation(self) -> Equation:
+        return self.geometry.equation(Field(self.field, self.spin))
 
     def profiles(self, z: ArrayLike) -> Array:
-        """v(z), one row a level, with ∫ e^(−B) v² dz = 1. Zero beyond a level's `extents`."""
-        z, phi, guide = self._on_mesh(z)
+        """u(z), or the pion's y, one row a level, with ∫ e^(−B) u² dz = 1.
+
+        It is zero beyond a level's `extents`.
+        """
+        power = self.equation.exponents.k / 2
+        z, phi, guide = self._on_mesh(z, least=1e-30 * self.edges[1] if power < 0 else 0.0)
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.where(phi == 0, 0.0, phi * z ** (self.spin - 0.5) * np.exp(guide / 2))
+            return np.where(phi == 0, 0.0, phi * z**power * np.exp(guide / 2))
 
     def wavefunctions(self, z: ArrayLike) -> Array:
-        """ψ = e^(−B/2) v, one row a level, with ∫ ψ² dz = 1."""
+        """ψ = e^(−B/2) u, one row a level, with ∫ ψ² dz = 1."""
         z, phi, guide = self._on_mesh(z)
         with np.errstate(over="ignore", invalid="ignore"):
-            weight = np.exp((guide - self.geometry.regular_part(self.spin)(z)) / 2)
+            weight = np.exp((guide - self.equation.b(z)) / 2)
             return np.where(phi == 0, 0.0, phi * weight)
 
-    def _on_mesh(self, z: ArrayLike) -> tuple[Array, Array, Array]:
-        """z as an array, with φ and the guide s there."""
+    def _on_mesh(self, z: ArrayLike, least: float = 0.0) -> tuple[Array, Array, Array]:
+        """z as an array, raised to `least`, with φ and the guide s there."""
         z = as_array("z", z, ndim=None)
         if (z < 0).any():
             raise ValueError(f"z must not be negative, but {first_entry('z', z, z < 0)}.")
+        z, nu = np.maximum(z, least), self.equation.exponents.nu
         piece, t = locate(self.edges, np.minimum(z.ravel(), self.edges[-1]))
         phi, degree = np.empty((len(self.masses), z.size)), self.coefficients.shape[-1] - 1
         for element in np.unique(piece):
             here = piece == element
-            basis, _ = shapes(t[here], degree, None if element else self.spin)
+            basis, _ = shapes(t[here], degree, None if element else nu)
             phi[:, here] = self.coefficients[:, element] @ basis.T
         phi[z.ravel() > self.extents[:, None]] = 0.0
         return z, phi.reshape(len(phi), *z.shape), np.interp(z, self.edges, self.guide)
@@ -129,18 +157,32 @@ class Modes(Saveable):
         return plot_modes(self, ax)
 
     def __repr__(self) -> str:
-        rows = [["level", "mass (GeV)", "decay constant (GeV)"]]
-        for level, (mass, constant) in enumerate(
-            zip(self.masses, self.decay_constants, strict=True)
-        ):
-            cells = ["not bound", ""] if np.isnan(mass) else [f"{mass:.8g}", f"{constant:.8g}"]
-            rows.append([str(level), *cells])
-        title = f"Modes of spin {self.spin}"
+        rows, equation = [["level", "mass (GeV)", "decay constant (GeV)"]], self.equation
+        for level, square in enumerate(self.squared_masses):
+            mass = f"tachyon, m² = {square:.8g}" if square < 0 else f"{self.masses[level]:.8g}"
+            cells = [mass, f"{self.decay_constants[level]:.8g}"]
+            rows.append([str(level), *(cells if self.bound[level] else ["not bound", ""])])
+        title = f"Modes of {equation.field.phrase}"
         if self.bound.any():
             title += f", converged to {max(self.accuracy, 1e-15):.0e}"
+            title += "" if equation.is_smooth else f" on features wider than {SCAN_STEP:.2%} of z"
         table = aligned(row if self.spin == 1 else row[:2] for row in rows)
         notes = [] if self.bound.all() else [f"a continuum starts at {self.threshold:.5g} GeV."]
+        notes += ["a tachyon means that this background is unstable."] * bool(self.tachyons.any())
         return "\n".join([title, table, *remarks(notes, [])])
+
+
+def _rising_modes(solution: Solution, wall: float | None) -> tuple[Array, Array]:
+    """Where each mode has died away, and its coefficients with the sign that rises from z = 0."""
+    mesh, levels = solution.mesh, solution.levels
+    psi = (levels.modes[0] / np.sqrt(mesh.weights)).T
+    size = np.abs(psi) / np.abs(psi).max(axis=0)
+    signs = np.sign(psi[np.argmax(size > 1e-5, axis=0), np.arange(psi.shape[1])])
+    alive = len(size) - np.argmax(size[::-1] > _DIED_AWAY, axis=0)
+    extents = np.append(mesh.z, mesh.edges[-1])[alive]
+    if wall == mesh.edges[-1]:  # a zero at the wall is no decay
+        extents[extents > mesh.z[-4]] = wall
+    return extents, levels.coefficients * signs[:, None, None]
 
 
 def plot_modes(
@@ -148,10 +190,10 @@ def plot_modes(
 ) -> Any:
     """The potential, with each level drawn where it is classically allowed, and its ψ about it."""
     (ax,) = panels(ax, 1, (4.8, 3.6))
-    squares = modes.masses[modes.bound] ** 2
+    squares, label = modes.squared_masses[modes.bound], modes.equation.field.label
     z = np.linspace(0.0, end or visible_range(modes), 601)[1:-1]
-    potential = modes.geometry.potential(z, modes.spin)
-    ax.plot(z, potential, color=GREY if waves else colour, label=f"$V$, spin {modes.spin}")
+    potential = modes.geometry.potential(z, modes.spin, modes.field)
+    ax.plot(z, potential, color=GREY if waves else colour, label=f"$V$, {label}")
     heights = [*squares, *([modes.threshold**2] if np.isfinite(modes.threshold) else [])]
     floor, top = np.nanmin(potential), max(heights)
     spacing = np.ptp(heights) / (len(heights) - 1) if len(heights) > 1 else abs(top - floor)
@@ -171,9 +213,9 @@ def plot_modes(
 
 def visible_range(modes: Modes) -> float:
     """The z within which every bound mode has all but a thousandth of its weight."""
-    if not modes.bound.any():
+    if not (normalisable := np.isfinite(modes.extents)).any():
         return modes.geometry.z_max
     z = np.linspace(0.0, np.nanmax(modes.extents), 2001)[1:]
-    weight = np.cumsum(modes.wavefunctions(z)[modes.bound] ** 2, axis=1)
+    weight = np.cumsum(modes.wavefunctions(z)[normalisable] ** 2, axis=1)
     end = 1.1 * z[np.argmax((weight > 0.999 * weight[:, -1:]).all(axis=0))]
     return float(min(end, modes.geometry.wall or np.inf))

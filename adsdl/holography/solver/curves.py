@@ -1,5 +1,6 @@
 """Functions of z: a user's callable made safe for arrays, and the forms that can be saved."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -12,6 +13,7 @@ from adsdl.engine.arrays import Array
 from adsdl.io.archive import storable
 
 Function: TypeAlias = Callable[[Any], Any]
+Excess: TypeAlias = Callable[[Array, Array, Array], Array]
 
 _DEGREE = 17
 # Chebyshev's extrema, drawn in a little because a function may be singular at an end.
@@ -19,6 +21,9 @@ _POINTS = -np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE) * (1 - 1e-6)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_POINTS, _DEGREE)).T
 _NARROWEST = 1e-9  # width of a piece, relative to its distance from z = 0
 _MAX_HALVINGS = 60
+_MAX_SCANS = 8
+
+SCAN_STEP = 2e-4  # of z; a scan at this spacing costs about a tenth of a solve
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class UserFunction:
                 values = np.empty(0)
             if values.shape != (z.size,):
                 values = np.array([self._at(point) for point in z.ravel().tolist()])
-        if np.iscomplexobj(values):
+        if values.dtype.kind == "c":
             values = np.where(values.imag == 0, values.real, np.nan)
         if values.size != z.size:
             raise ValueError(f"{self.name} must return one number for each z.")
@@ -69,7 +74,7 @@ class Series:
             size = np.maximum(1.0, np.abs(series).max(axis=1))
             return tail(series) / size * np.sqrt((right - left) / right) / 1e-13
 
-        return cls(*subdivide(function, edges, roughness, 4000))
+        return cls(*subdivide(function, edges, roughness, 4000, scan=True))
 
     def __call__(self, z: ArrayLike) -> Any:
         z = np.asarray(z, dtype=float)
@@ -101,6 +106,34 @@ class Warp:
     def __call__(self, z: ArrayLike) -> Any:
         with np.errstate(divide="ignore"):
             return self.deformation(z) - np.log(np.asarray(z, dtype=float))
+
+
+@storable
+@dataclass(frozen=True)
+class Condensate:
+    """χ = z^power shape(z) e^(−A). The fields feel only χ e^A, which this keeps exact at z → 0."""
+
+    shape: Function
+    warp: Function
+    power: int = 0
+
+    def warped(self, z: ArrayLike) -> Any:
+        """χ e^A."""
+        return np.asarray(z, dtype=float) ** self.power * self.shape(z)
+
+    def __call__(self, z: ArrayLike) -> Any:
+        return self.warped(z) * np.exp(-self.warp(z))
+
+
+@storable
+@dataclass(frozen=True)
+class Constant:
+    """The same `value` at every z."""
+
+    value: float
+
+    def __call__(self, z: ArrayLike) -> Any:
+        return np.full(np.shape(z), self.value)[()]
 
 
 @storable
@@ -144,12 +177,42 @@ def halve(edges: Array, chosen: NDArray[Any]) -> Array:
 
 
 def subdivide(
-    function: Function, edges: Array, excess: Callable[[Array, Array, Array], Array], most: int
+    function: Function, edges: Array, excess: Excess, most: int, scan: bool = False
 ) -> tuple[Array, Array]:
     """Halve pieces, worst first, until none has `excess(left, right, series)` above one.
 
     Stops at `most` pieces. Returns the edges and each piece's Chebyshev series of `function`.
+    A piece's own points can step over a narrow feature; `scan` looks for those between them.
     """
+    edges, series = _halved(function, edges, excess, most)
+    for _ in range(_MAX_SCANS if scan else 0):
+        if len(edges) > most or not (missed := _missed(function, edges, series)).size:
+            break
+        edges, series = _halved(function, np.union1d(edges, missed), excess, most)
+    return edges, series
+
+
+def _missed(function: Function, edges: Array, series: Array) -> Array:
+    """The worst point of each piece whose series is far less good than its last terms claim."""
+    left, widths = edges[:-1], np.diff(edges)
+    counts = 2 ** np.ceil(np.log2(widths / edges[1:] / SCAN_STEP)).astype(int).clip(0)
+    allowed = 100 * tail(series) + 1e-11 * np.maximum(1.0, np.abs(series).max(axis=1))
+    found = []
+    for count in np.unique(counts):
+        here, (t, polynomials) = counts == count, _scan_points(int(count))
+        z = left[here, None] + widths[here, None] * t
+        misses = np.abs(function(z) - series[here] @ polynomials)
+        found.append(z[np.arange(len(z)), misses.argmax(1)][misses.max(1) > allowed[here]])
+    return np.concatenate(found)
+
+
+@functools.cache
+def _scan_points(count: int) -> tuple[Array, Array]:
+    t = (np.arange(count) + 0.5) / count
+    return t, np.ascontiguousarray(chebyshev.chebvander(2 * t - 1, _DEGREE).T)
+
+
+def _halved(function: Function, edges: Array, excess: Excess, most: int) -> tuple[Array, Array]:
     left, right = edges[:-1], edges[1:]
     series = _series(function, left, right)
     for _ in range(_MAX_HALVINGS):

@@ -1,0 +1,1 @@
+"""The families of geometries that a fit searches."""

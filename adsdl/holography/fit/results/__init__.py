@@ -1,0 +1,1 @@
+"""A fitted geometry, its predictions, report and figure."""

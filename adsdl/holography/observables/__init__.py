@@ -1,0 +1,1 @@
+"""What can be computed from a geometry, each with its derivative."""

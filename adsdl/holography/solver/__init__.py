@@ -1,0 +1,1 @@
+"""From functions of z to the mesh that resolves them."""
