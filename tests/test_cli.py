@@ -53,6 +53,19 @@ def test_geometry_from_a_name_and_from_a_file(folder):
     assert adsdl.load("s.npz").chi2 < 7
 
 
+def test_geometry_with_a_pion_and_from_a_polarization(folder, capsys):
+    (folder / "pion.txt").write_text("0.1396 0.001\n")
+    options = ["--field", "pseudoscalar", "--pion-decay-constant", "--model-error", "0.02"]
+    assert main(["geometry", "rho", "pion.txt", *options, "--predict", "axial", *OUTPUTS]) == 0
+    assert "Predicted levels of the axial field" in capsys.readouterr().out
+    assert adsdl.load("s.npz").fitted[-2:] == pytest.approx([0.1396, 0.0921], rel=0.03)
+    q2 = np.linspace(0.2, 4, 12)
+    np.savetxt("Pi.dat", np.c_[q2, adsdl.soft_wall(0.4).polarization(q2), np.full(12, 1e-5)])
+    assert main(["geometry", "--polarization", "Pi.dat", *OUTPUTS]) == 0
+    assert str(levels := adsdl.load("s.npz").predict(count=3)) in capsys.readouterr().out
+    assert levels.masses[0] == pytest.approx(0.8, abs=0.02)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -65,6 +78,7 @@ def test_geometry_from_a_name_and_from_a_file(folder):
         (["reconstruct", "G.dat", *FERMION, "10", "--json", "nowhere/r.json"], "folder"),
         (["reconstruct", "G.dat", *FERMION, "10", "--omega", "0", "1", "1e12"], "points"),
         (["geometry", "pomeron"], "pomeron"),
+        (["geometry"], "--polarization"),
     ],
 )
 def test_errors_are_one_line(folder, capsys, arguments, message):
