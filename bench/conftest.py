@@ -32,10 +32,10 @@ def on_cores(count):
         pin(ALL_CORES)
 
 
-def _seconds(function):
-    start = time.perf_counter()
+def _seconds(function, clock=time.perf_counter):
+    start = clock()
     function()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def _text(seconds):
@@ -48,11 +48,11 @@ def race(benchmark):
     """`race(title, ours, {"peer": theirs})`: the best of `rounds` calls each, after one warm-up.
 
     A contestant is a function, or `(function, count)` if one call does `count` of the things timed.
-    Returns the seconds by name, ours under "adsdl".
+    Returns the seconds by name, ours under "adsdl". With `cpu` they are the process's CPU time.
     """
 
-    def run(title, ours, peers=None, *, rounds=3, cores=1, warm_up=True):
-        seconds = {}
+    def run(title, ours, peers=None, *, rounds=3, cores=1, warm_up=True, cpu=False):
+        seconds, clock = {}, time.process_time if cpu else time.perf_counter
         for name, entry in {"adsdl": ours, **(peers or {})}.items():
             function, count = entry if isinstance(entry, tuple) else (entry, 1)
             with on_cores(cores):
@@ -61,8 +61,8 @@ def race(benchmark):
                 if name == "adsdl":
                     benchmark.pedantic(function, rounds=rounds)
                     seconds[name] = benchmark.stats["min"] / count
-                else:
-                    seconds[name] = min(_seconds(function) for _ in range(rounds)) / count
+                if cpu or name != "adsdl":
+                    seconds[name] = min(_seconds(function, clock) for _ in range(rounds)) / count
         benchmark.extra_info.update(seconds)
         against = "; ".join(
             f"{name} {_text(value)} (**{value / seconds['adsdl']:.3g}×**)"

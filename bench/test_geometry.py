@@ -4,41 +4,72 @@ The peer gets the prior that our evidence chose for free, only the parameters th
 free, and the coarsest extrapolated grid that is good to a fiftieth of the errors, as our fit is.
 """
 
+import warnings
+
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
 import adsdl
-from adsdl.holography.fit.misfit import Measurements, quick_mesh
+from adsdl.holography.data.fields import VECTOR, Field
+from adsdl.holography.fit.models.family import Family
+from adsdl.holography.fit.models.guesses import guesses
 from adsdl.holography.fit.search import Search
-from adsdl.holography.fit.smooth_model import SmoothModel
 from adsdl.holography.galerkin import decay_constants_backward, levels_forward, masses_backward
-from tests.holography.mode_reference import extrapolated_levels
+from adsdl.holography.observables.correlators import PionDecayConstant
+from adsdl.holography.observables.spectrum import LowestLevels
+from adsdl.holography.solver.meshing import quick_mesh
+from tests.holography.mode_reference import (
+    G5,
+    extrapolated,
+    extrapolated_levels,
+    pion_constant_on_grid,
+    pion_on_grid,
+)
 
 GRIDS = (25, 35, 50, 70, 100, 140, 200, 280, 400, 560, 800)
+SCIPY = "SciPy `least_squares`, finite differences"
 
 
 class Peer:
-    """Residuals by finite differences, for `background(parameters, spin)`, a function of z."""
+    """Residuals by finite differences. `functions(parameters)` gives B(z, spin) and β(z)."""
 
-    def __init__(self, fit, background, best):
-        self.data, self.background = fit.measured, background
+    def __init__(self, fit, functions, best):
+        self.data, self.functions = fit.measured, functions
         self.boxes = {
-            spin: quick_mesh(fit.geometry, spin, count).edges[-1]
-            for spin, count in self.data.counts().items()
+            field: quick_mesh(fit.geometry.equation(field), count).edges[-1]
+            for field, count in self.data.counts().items()
         }
         for self.points in GRIDS:
             if np.abs(self.residuals(best) - fit.residuals).max() < 0.02:
                 return
         raise AssertionError("no grid is accurate enough")
 
+    def values(self, observable, background, beta):
+        if isinstance(observable, PionDecayConstant):
+            box = self.boxes[Field.of("axial")]
+            return extrapolated(
+                lambda n: [pion_constant_on_grid(background, beta, box, n)], self.points
+            )
+        if not isinstance(observable, LowestLevels):  # g_ρππ came with the pion's masses
+            return self.pion[-1:]
+        field, count, box = observable.field, observable.count, self.boxes[observable.field]
+        if field.name == "pseudoscalar":
+            box = max(box, self.boxes[VECTOR])
+            self.pion = extrapolated(
+                lambda n: pion_on_grid(background, beta, box, count, n), self.points
+            )
+            return self.pion
+        options = self.points, observable.decays, beta if field.name == "axial" else None
+        return extrapolated_levels(
+            lambda z: background(z, field.spin), box, count, *options
+        ).ravel()
+
     def residuals(self, parameters):
-        data, fitted = self.data, np.empty(len(self.data.values))
-        for spin, count in data.counts().items():
-            here, at = data.picks(spin)
-            background, decays = self.background(parameters, spin), data.is_decay[here].any()
-            levels = extrapolated_levels(background, self.boxes[spin], count, self.points, decays)
-            fitted[here] = levels.ravel()[at]
+        data, functions = self.data, self.functions(parameters)
+        fitted = np.empty(len(data.values))
+        for observable, entries, places in data.groups:
+            fitted[entries] = self.values(observable, *functions)[places]
         return (fitted - data.values) / data.errors
 
     def fit(self, centre, directions):
@@ -49,32 +80,56 @@ class Peer:
         return least_squares(with_prior, start, ftol=1e-3)
 
 
-@pytest.mark.parametrize("names", ["rho", "psi", "upsilon", "rho a2 rho3 a4"])
-def test_free_geometry(race, names):
+JOINT = adsdl.pion_couplings()
+
+
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [
+        *((names, {}) for names in ("rho", "psi", "upsilon", "rho a2 rho3 a4")),
+        ("rho a1 a2 pi", JOINT),
+        ("rho a1 a2 pi", JOINT | {"model_error": 0.05}),
+    ],
+)
+def test_free_geometry(race, names, options):
     towers = [adsdl.meson_tower(name) for name in names.split()]
-    fit, model = adsdl.fit_geometry(*towers), SmoothModel.for_towers(towers)
-    search = Search(model, Measurements.of(towers, fit.mass_floor))
-    prior = search.run(0 * fit.coordinates).evidence.equivalent_prior()
-    free = prior.widths > 1e-3
-    free[model.waves.size :] &= model.several_spins
-    bases = {}
 
-    def background(parameters, spin):
-        def at(z):
-            if (key := (spin, z.size)) not in bases:
-                bases[key] = model.waves(z), (2 * spin - 1) * np.log(z)
-            return bases[key][0] @ model.coefficients(parameters, spin) + bases[key][1]
+    def ours():
+        with warnings.catch_warnings(action="ignore", category=adsdl.FitWarning):  # on g_ρππ
+            return adsdl.fit_geometry(*towers, **options)
 
-        return at
+    fit, bases = ours(), {}
+    family = Family.for_data(None, fit.measured, *guesses(fit.measured))
+    prior = Search(family, fit.measured).run(0 * fit.coordinates).evidence.equivalent_prior()
+    model, free = family.parts[0], prior.widths > 1e-3
+    free[model.waves.size : model.size] &= model.several_spins
+    free[-family.parts[-1].size :] = False  # the scalar's bulk mass
 
-    peer = Peer(fit, background, fit.coordinates)
+    def functions(parameters):
+        geometry = family.geometry(parameters)
+
+        def background(z, spin=1):
+            if (key := (z[-1], z.size)) not in bases:
+                bases[key] = model.waves(z), np.log(z)
+            dilaton, warp = geometry.dilaton.coefficients, geometry.warp.deformation.coefficients
+            return (
+                bases[key][0] @ (dilaton - (2 * spin - 1) * warp) + (2 * spin - 1) * bases[key][1]
+            )
+
+        return background, lambda z: (G5 * geometry.condensate.warped(z)) ** 2
+
+    peer = Peer(fit, functions, fit.coordinates)
     arguments = prior.centre, np.diag(prior.widths)[:, free]
-    ours = fit.chi2 + np.sum(prior.scaled(fit.coordinates) ** 2)
-    assert 2 * peer.fit(*arguments).cost == pytest.approx(ours, abs=1.0)
+    cost = fit.chi2 + np.sum(prior.scaled(fit.coordinates) ** 2)
+    assert 2 * peer.fit(*arguments).cost == pytest.approx(cost, abs=1.0)
+    title = ", ".join(names.split() + ["f_π", "g_ρππ"] * bool(options))
+    title += ", model error 5%" * ("model_error" in options)
     race(
-        f"`fit_geometry`: {', '.join(names.split())} ({fit.points} values)",
-        lambda: adsdl.fit_geometry(*towers),
-        {"SciPy `least_squares`, finite differences": lambda: peer.fit(*arguments)},
+        f"`fit_geometry`: {title} ({fit.points} values)",
+        ours,
+        {SCIPY: lambda: peer.fit(*arguments)},
+        rounds=2 if options else 3,
+        cpu=True,
     )
 
 
@@ -88,18 +143,20 @@ def test_formula(race):
     model, (means, widths) = adsdl.GeometryModel(dilaton, priors), np.transpose([*priors.values()])
     fit = adsdl.fit_geometry(tower, model=model)
     best = list(fit.parameters.values())
-    peer = Peer(fit, lambda values, spin: lambda z: dilaton(z, *values) + np.log(z), best)
+    peer = Peer(fit, lambda values: (lambda z, spin: dilaton(z, *values) + np.log(z), None), best)
     assert means + widths * peer.fit(means, np.diag(widths)).x == pytest.approx(best, abs=1e-3)
     race(
         "`fit_geometry`: a formula with 3 parameters (8 values)",
         lambda: adsdl.fit_geometry(tower, model=model),
-        {"SciPy `least_squares`, finite differences": lambda: peer.fit(means, np.diag(widths))},
+        {SCIPY: lambda: peer.fit(means, np.diag(widths))},
+        rounds=20,
+        cpu=True,
     )
 
 
 def test_levels_with_their_jacobian(race):
     geometry = adsdl.Geometry(lambda z: z**2 + 0.5 * np.tanh(z))
-    mesh, modes = quick_mesh(geometry, 1, 6), geometry.modes(1, 6)
+    mesh, modes = quick_mesh(geometry.equation(VECTOR), 6), geometry.modes(1, 6)
     b = geometry.dilaton(mesh.z)
 
     def hundred_solves():
@@ -110,7 +167,12 @@ def test_levels_with_their_jacobian(race):
 
     assert hundred_solves().masses == pytest.approx(modes.masses, rel=1e-7)
     assert hundred_solves().decay_constants == pytest.approx(modes.decay_constants, rel=1e-5)
-    race("Six masses and decay constants, with their Jacobian", (hundred_solves, 100), rounds=10)
+    race(
+        "Six masses and decay constants, with their Jacobian",
+        (hundred_solves, 100),
+        rounds=10,
+        cpu=True,
+    )
 
 
 def test_modes(race):
@@ -128,4 +190,5 @@ def test_modes(race):
         lambda: geometry.modes(1, 10),
         {"SciPy finite differences to 1e-8, given box and grid": lambda: peer(points)},
         rounds=10,
+        cpu=True,
     )
