@@ -77,6 +77,12 @@ def test_masses_to_experimental_precision():
     assert fit.geometry.modes(1, 1).masses[0] == pytest.approx(3.096900, abs=6e-6)
 
 
+@pytest.mark.parametrize(("spin", "count"), [(1, 12), (1, 24), (40, 5)])
+def test_many_levels_and_high_spins(spin, count):
+    truth = adsdl.Geometry(**DESIGN["step"])
+    assert fit_geometry(exact_tower(truth, count, spin, spin == 1)).chi2 < 1
+
+
 def test_skipped_levels():
     fit = fit_geometry(meson_tower("upsilon")[[0, 2, 3]])
     assert independent_chi2(fit) < 6

@@ -76,7 +76,7 @@ class Search:
             residuals, shifts = data.whitening(fitted - data.values), data.whitening(fitted - own)
             # In a fit that fails by far, a share of its residuals is agreement enough.
             agreed = np.abs(shifts).max() < _AGREEMENT + 1e-3 * np.abs(residuals).max()
-            hopeless = quick and is_free and np.mean((residuals - shifts) ** 2) > _HOPELESS
+            hopeless = quick and is_free and np.mean(residuals**2 / _HOPELESS - shifts**2) > 1
             if hopeless or (agreed and (status == CONVERGED or not quick)):
                 break
             misfit = Misfit(self.family, data, parameters, quick := quick and turn < _QUICK_ROUNDS)

@@ -1,5 +1,6 @@
 """Chooses a box and a mesh for any background, and refines them until its levels converge."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _MANY_ELEMENTS, _LOW_DEGREE = 48, 10  # a background that needs so many is rough
 _MAX_ELEMENTS = 1200
 _LIGHTEST = 1e-3  # of the ceiling; a lighter level is held to the absolute error of this mass
 _QUICK_DECAY = 11.0  # e-folds to the end of a quick mesh; the box then costs e^(−22)
+_QUICK_SAG = 12.0  # of b below its chord on a quick element; at 20 the levels are lost
 
 
 class Solution(NamedTuple):
@@ -104,16 +106,21 @@ def _threshold(equation: Equation, landscape: Landscape, ceiling: float) -> floa
 
 
 def quick_mesh(equation: Equation, count: int) -> Mesh:
-    """Two elements of high degree: the fewest unknowns for a smooth background, unchecked."""
+    """Few elements of high degree: the fewest unknowns for a smooth background, unchecked."""
     landscape = Landscape(equation)
     mass, at_threshold = landscape.ceiling(count + 0.5)
     if at_threshold:
         raise ValueError("A quick mesh needs a geometry that confines.")
     reach = landscape.reach(mass, _QUICK_DECAY)
+    start, middle, end = equation.b(reach * np.array([2, 7, 12]) / 12).tolist()
+    sag = min(1e4, abs((start + end) / 2 - middle))
+    pieces = max(1, math.ceil(math.sqrt(sag / _QUICK_SAG)), math.ceil((count - 2) / 4))
     # A heavy tower's mass is far above its wave number, and its structure sits close to z = 0.
-    degree = max(14 + count, 3 * count + 3) + (6 if mass * reach > 30 + 4 * count else 0)
-    # With a single element, structure near z = 0 can put m_π and f_π off by 20%.
-    return mesh_on(equation, np.array([0.0, reach / 6, reach]), degree)
+    degree = 14 + min(count, 7) + (6 if mass * reach > 30 + 4 * count else 0)
+    # Without a short first element, structure near z = 0 can put m_π and f_π off by 20%.
+    return mesh_on(
+        equation, np.append(0.0, np.linspace(1 / 6 / pieces, 1, pieces + 1) * reach), degree
+    )
 
 
 def mesh_on(equation: Equation, edges: Array, degree: int, nodes_for: float | None = None) -> Mesh:
