@@ -15,7 +15,12 @@ from adsdl.holography.data.fields import VECTOR, Field
 from adsdl.holography.fit.models.family import Family
 from adsdl.holography.fit.models.guesses import guesses
 from adsdl.holography.fit.search import Search
-from adsdl.holography.galerkin import decay_constants_backward, levels_forward, masses_backward
+from adsdl.holography.galerkin import (
+    Mesh,
+    decay_constants_backward,
+    levels_forward,
+    masses_backward,
+)
 from adsdl.holography.observables.correlators import PionDecayConstant
 from adsdl.holography.observables.spectrum import LowestLevels
 from adsdl.holography.solver.meshing import quick_mesh
@@ -156,7 +161,8 @@ def test_formula(race):
 
 def test_levels_with_their_jacobian(race):
     geometry = adsdl.Geometry(lambda z: z**2 + 0.5 * np.tanh(z))
-    mesh, modes = quick_mesh(geometry.equation(VECTOR), 6), geometry.modes(1, 6)
+    reach, modes = quick_mesh(geometry.equation(VECTOR), 6).edges[-1], geometry.modes(1, 6)
+    mesh = Mesh(np.array([0.0, reach]), degree=33, spin=1)
     b = geometry.dilaton(mesh.z)
 
     def hundred_solves():

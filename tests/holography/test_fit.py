@@ -175,6 +175,8 @@ def test_a_warp_that_confines_predicts_a_higher_spin():
     truth = adsdl.Geometry(**DESIGN["quadratic warp"])
     level = fit_geometry(*(typical_tower(truth, spin, 3) for spin in (1, 2))).predict(3, 1)
     assert abs(level.masses[0] - 3) < level.mass_errors[0] < 0.1
+    level = fit_geometry(typical_tower(truth, 1, 3)).predict(2, 1)  # which cannot see the warp
+    assert abs(level.masses[0] - np.sqrt(3.6)) < 2 * level.mass_errors[0]
 
 
 @pytest.mark.parametrize("rise", [0.05, 0.08])

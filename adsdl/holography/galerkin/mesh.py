@@ -91,7 +91,9 @@ class Mesh:
         self.power = min(2 * served - 1, 2 * served % 1) if served else 0.0
         t, weights = np.repeat(np.array(gauss_rule(self.points))[:, None], elements, axis=1)
         t[0], weights[0] = gauss_rule(self.points, self.power)
-        widths = np.diff(edges)[:, None]
+        self.widths = np.diff(edges)
+        widths, firsts = self.widths[:, None], self.points * np.arange(elements + 1)
+        self._beside = np.maximum(firsts - 1, 0), np.minimum(firsts, firsts[-1] - 1)
         z = edges[:-1, None] + widths * t
         self.z, self.weights = z.ravel(), (widths * weights).ravel()
 
@@ -140,13 +142,12 @@ class Mesh:
 
     def corners(self, b: Array) -> Array:
         """b at the edges, roughly: the mean of the nearest nodes."""
-        b = b.reshape(len(self.edges) - 1, -1)
-        return (np.append(b[:, 0], b[-1, -1]) + np.append(b[0, 0], b[:, -1])) / 2
+        return (b[self._beside[0]] + b[self._beside[1]]) / 2
 
     def guide(self, b: Array) -> tuple[Array, Array]:
         """s and s′ at the nodes: b itself on a lone element, else chords between the `corners`."""
         if len(self.edges) == 2:
             return b, _differentiation(b.size, self.power) @ b / self.edges[1]
         corners = self.corners(b)
-        slopes = np.diff(corners) / np.diff(self.edges)
-        return np.interp(self.z, self.edges, corners), np.repeat(slopes, self.points)
+        slopes = (corners[1:] - corners[:-1]) / self.widths
+        return np.interp(self.z, self.edges, corners), slopes.repeat(self.points)

@@ -195,7 +195,8 @@ def subdivide(
 def _missed(function: Function, edges: Array, series: Array) -> Array:
     """The worst point of each piece whose series is far less good than its last terms claim."""
     left, widths = edges[:-1], np.diff(edges)
-    counts = 2 ** np.ceil(np.log2(widths / edges[1:] / SCAN_STEP)).astype(int).clip(0)
+    # The count for a piece that starts at 0, halved as often as each piece's width allows.
+    counts = np.ceil(2 ** np.ceil(np.log2(widths / edges[1:])) / SCAN_STEP).astype(int)
     allowed = 100 * tail(series) + 1e-11 * np.maximum(1.0, np.abs(series).max(axis=1))
     found = []
     for count in np.unique(counts):

@@ -58,7 +58,7 @@ class Landscape:
         self.wall = None if self.breakdown else wall
         self.z, self.widths = z[finite], np.diff(z[finite])
         half_slope = np.diff(values[finite]) / self.widths / 2
-        w = half_slope + k / 2 * np.diff(np.log(self.z)) / self.widths
+        w = half_slope + k / (self.z[1:] + self.z[:-1])
         # A change of sign hides a zero of W, however steep.
         w[1:][np.sign(w[1:]) != np.sign(w[:-1])] = 0.0
         self.barrier, self.steepness = w**2, np.abs(half_slope)

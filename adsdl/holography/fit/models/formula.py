@@ -1,5 +1,6 @@
 """A user's own formula for the geometry, with named parameters."""
 
+import functools
 import inspect
 import numbers
 from collections.abc import Callable, Mapping
@@ -125,7 +126,7 @@ class Formulas:
 
     def _bound(self, name: str, values: dict[str, float]) -> Function:
         function, given = getattr(self.model, name), {k: values[k] for k in self.takes[name]}
-        return UserFunction(name, lambda z: function(z, **given))
+        return UserFunction(name, functools.partial(function, **given))
 
     def _steps(self, parameters: Array) -> Array:
         return _STEP * np.clip(np.abs(parameters + self.means / self.widths), 1e-2, 10.0)

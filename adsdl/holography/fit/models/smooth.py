@@ -39,6 +39,11 @@ class Scale(NamedTuple):
         values = self.low * (self.high / self.low) ** uniform
         return values, -0.5 * (np.log(values / self.median) / self.width) ** 2
 
+    @property
+    def rms(self) -> float:
+        values, log_weights = self.drawn(np.linspace(0.0, 1.0, 21))
+        return float(np.sqrt(np.average(values**2, weights=np.exp(log_weights))))
+
 
 # Masses are blind to some deformations, and so is their evidence. It must not be allowed to choose
 # a prior so weak or so stiff that the bands leave those out.
@@ -49,7 +54,7 @@ SCALES = {
     "warp_growth": Scale(0.15, 1.5, 0.02, 1.5),
 }
 # Steps are absent or large. Where they are needed they bend the problem, and smaller ones then give
-# bands that are too narrow: for charmonium, those of 95% hold 73% at 0.6, 83% at 1 and all at 1.5.
+# bands that are too narrow: for charmonium, those of 95% hold 20% at 0.6, 86% at 1 and all at 1.5.
 _STEPS, _STEP_HEIGHT = 8, 1.5
 _STEPPED = 0.25  # their prior probability
 
@@ -90,8 +95,7 @@ class SmoothModel:
         stepped, even = kind < _STEPPED, (kind > (1 + _STEPPED) / 2) & (self.waves.heavy_mass == 0)
         choices = SCALES | {"length": SCALES["length"]._replace(low=self.shortest)}
         # One spin says nothing about A, whose prior then only widens predictions for other spins.
-        scales: dict[str, Array]
-        scales = {name: np.full(len(draws), scale.median) for name, scale in choices.items()}
+        scales = {name: scale.rms * np.ones(len(draws)) for name, scale in choices.items()}
         log_weights = np.zeros(len(draws))
         for (name, scale), uniform in zip(choices.items(), draws.T[1:], strict=False):
             scales[name], log_weight = scale.drawn(uniform)
