@@ -11,10 +11,10 @@ ROOT = Path(adsdl.__file__).parent
 LAYERS = [
     ["cli", "papers", "spectral", "io", "engine"],
     ["cli", "papers", "holography", "io", "engine"],
-    [
-        f"spectral.{name}"
-        for name in ("reconstruct", "results", "models", "atlas", "problem", "data")
-    ],
+    *(
+        [f"spectral.{name}" for name in (entry, "results", "models", "atlas", "problem", "data")]
+        for entry in ("reconstruct", "fit_states", "bounds")
+    ),
     [
         f"holography.{name}"
         for name in ("classifier", "fit", "geometry", "observables", "solver", "data", "galerkin")

@@ -10,9 +10,9 @@ from adsdl.engine.arrays import Array
 def conditioned(
     prior: Array, seen: Array, gram: Array, pull: Callable[[Array], Array], rng: np.random.Generator
 ) -> Array:
-    """δθ = ξ − Jᵀ (J Jᵀ + I)⁻¹ (J ξ + ε), for each row ξ of `prior` and unit noise ε; θ has a unit prior.
+    """δθ = ξ − Jᵀ (J Jᵀ + I)⁻¹ (J ξ + ε), for each row ξ of `prior` and unit noise ε.
 
-    `seen` is J ξ, `gram` is J Jᵀ, and `pull` multiplies each row by Jᵀ.
+    The prior is a unit Gaussian. `seen` is J ξ, `gram` is J Jᵀ, and `pull` applies Jᵀ to rows.
     """
     misses = seen + rng.standard_normal(seen.shape)
     duals = np.linalg.solve(gram + np.eye(len(gram)), misses.T).T

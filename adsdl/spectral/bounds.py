@@ -44,7 +44,7 @@ def bounds(
     omega_min, norm, moments
         What else you know, as in `reconstruct`.
     """
-    functions = list(function) if isinstance(function, list | tuple) else [function]
+    functions = list(function) if isinstance(function, Sequence) else [function]
     if not all(map(callable, functions)):
         raise ValueError("function must be a function of ω, such as lambda omega: 1 / omega.")
     level, kernel, grid = as_probability("level", level), as_kernel(kernel), None

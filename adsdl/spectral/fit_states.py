@@ -10,7 +10,7 @@ from adsdl.engine.arrays import as_count, as_positive
 from adsdl.engine.ensemble import MAX_MEMBERS, thread_count
 from adsdl.engine.warnings import FitWarning
 from adsdl.spectral.data.correlator import Correlator, checked_data
-from adsdl.spectral.data.decays import Channel
+from adsdl.spectral.data.symmetries import Channel
 from adsdl.spectral.kernels import Laplace
 from adsdl.spectral.results.states.states import States
 
@@ -37,7 +37,7 @@ def fit_states(
         A correlator, a matrix of them, or a list of either that share their energies. Those made
         from samples are taken to come from the same ones.
     period
-        The lattice's extent T in time, which adds e^(−E(T−t)), and a constant if the data call for it.
+        The lattice's extent T in time. It adds e^(−E(T−t)), and a constant if one is needed.
     staggered
         Whether there is a second tower of levels that come with (−1)^t.
     seed
@@ -50,7 +50,7 @@ def fit_states(
     t_min
         The first time to fit. By default it is the first above zero, unless that spoils the fit.
     draws, threads
-        How many refits give the errors, and on how many threads. By default 80 to 240, on all cores.
+        How many refits give the errors (by default 80 to 240), and on how many threads.
 
     For a list, `period`, `staggered`, `hermitian` and `antiperiodic` may each be a list too.
 
@@ -113,7 +113,7 @@ def _check_together(channels: Sequence[Channel]) -> None:
     kinds = {f"{len(c.data.samples)} {c.data.kind}" for c in channels if c.data.samples is not None}
     if len(kinds) > 1:
         raise ValueError(
-            f"The correlators have different numbers or kinds of samples ({', '.join(sorted(kinds))}), "
-            "so their correlations are unknown. Cut them to the configurations that they share. If one "
-            "is independent, give it as Correlator(x, values, covariance=...)."
+            f"The correlators have different samples ({', '.join(sorted(kinds))}), so their "
+            "correlations are unknown. Cut them to the configurations that they share. If one is "
+            "independent, give it as Correlator(x, values, covariance=...)."
         )

@@ -11,7 +11,7 @@ N = np.arange(STATES)
 
 
 def _two_particle(rng):
-    """Single hadrons among weak scattering states, as Nπ lie between the nucleon and its partners."""
+    """Single hadrons among weak scattering states, as Nπ among the nucleon's excitations."""
     momenta = rng.uniform(0.8, 1.5) * np.sqrt(np.arange(1, 25))
     pairs = np.hypot(0.5, momenta) + np.hypot(3, momenta) - 3
     rises = np.concatenate([1.9 * np.arange(16) ** 0.85, pairs]) / pairs[0]

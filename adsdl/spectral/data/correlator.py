@@ -212,7 +212,8 @@ class Correlator(Saveable):
             elif self.errors is not None:
                 parts = np.stack([self.errors.real.ravel(), self.errors.imag.ravel()])
                 paired = np.hypot(parts[:, first], parts[:, second]) / 2
-                is_copy = np.isclose(*self.values.ravel()[[first, second]], rtol=1e-12, atol=0)
+                flat = self.values.ravel()
+                is_copy = np.isclose(flat[first], flat[second], rtol=1e-12, atol=0)
                 real, imaginary = np.where(is_copy, mean(parts, 1), paired)
                 errors = real + 1j * imaginary if np.iscomplexobj(self.errors) else real
             result = Correlator(x, mean(self.values), errors, covariance)

@@ -67,7 +67,7 @@ class Samples:
         correlation = self.rows.T @ self.rows / (len(self.rows) - 1)
         whitening = Whitening.correlated(errors, correlation, self.variances)
         if self.mapping is not None:
-            root = np.linalg.solve(self.mapping, whitening.root)
+            root: Any = np.linalg.solve(self.mapping, whitening.root)
             whitening = replace(
                 whitening, root=root, inverse_root=whitening.inverse_root @ self.mapping
             )

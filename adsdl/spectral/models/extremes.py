@@ -38,7 +38,10 @@ class Extremes:
         """The limit on χ² lies at least `margin` above the least, so that some ρ is allowed."""
         table, equations = problem.table, problem.equations
         low, high = table.edges[[0, -1]] if problem.given is None else problem.given[[0, -1]]
-        nodes, open_ends = [table.nodes(_NODES_A_PANEL), problem.lines.positions, [high]], []
+        nodes, open_ends = (
+            [table.nodes(_NODES_A_PANEL), problem.lines.positions, np.array([high])],
+            [],
+        )
         if problem.given is None:
             nodes.append(high * _BEYOND)
             low = -np.inf if equations.kernel.two_sided else 0.0
@@ -67,8 +70,8 @@ class Extremes:
 
         fine = subdivided(self.nodes, np.full(len(self.nodes) - 1, _LOOKS_A_CELL))
         looks = values(fine)
-        turns = np.flatnonzero(np.diff(np.sign(np.diff(looks)))) + 1
-        turns = fine[turns[np.argsort(-np.abs(looks[turns]))[:200]]]
+        where = np.flatnonzero(np.diff(np.sign(np.diff(looks)))) + 1
+        turns = fine[where[np.argsort(-np.abs(looks[where]))[:200]]]
         return -self._greatest(lambda nodes: -values(nodes), turns) + 0.0, self._greatest(
             values, turns
         )
@@ -145,13 +148,13 @@ def _pushed(
         return found, np.log(rise / (limit - least))
 
     low = 0.5 * np.log(limit - least) - 0.1  # χ² grows by less than the push squared.
-    high = max(np.log(push / unit + 1e-300), low) + 0.1
+    high = float(max(np.log(push / unit + 1e-300), low) + 0.1)
     while fit(high)[1] < 0:
         if gains.max() <= 0 and -gains @ fit(high)[0] <= 1e-9 * abs(start):
             return fit(high)[0], 0.0, abs(start), 1e-300, 0.0
         if high > 40:
             break
-        low, high = high, high + np.clip(-fit(high)[1], 0.1, 3)
+        low, high = high, high + min(max(-fit(high)[1], 0.1), 3)
     else:
         high = brentq(lambda log_push: fit(log_push)[1], low, high, xtol=1e-4)
     value, push = float(gains @ fit(high)[0]), float(unit * np.exp(high))

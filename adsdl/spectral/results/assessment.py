@@ -88,7 +88,7 @@ def _fine_peaks(
         lines = posterior.lines * [frequency, frequency, weight, weight]
         widths = np.interp(lines[:, 0], own.omega, np.gradient(own.omega)).tolist()
         return tuple(
-            Peak(*line, w, w / 2, True) for line, w in zip(lines.tolist(), widths, strict=True)
+            Peak(*(*line, w, w / 2, True)) for line, w in zip(lines.tolist(), widths, strict=True)
         )
     return (
         None

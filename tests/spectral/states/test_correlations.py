@@ -7,6 +7,7 @@ import pytest
 
 import adsdl
 from adsdl import Correlator, fit_states, kernels
+from examples import correlator_to_geometry as example
 from tests.spectral.states.towers import ENERGIES, T, exact, overlaps, samples_of
 
 SAMPLES = samples_of(exact(energies=ENERGIES[::3]), count=800)
@@ -92,3 +93,11 @@ def test_a_spectrums_integrals_are_correlated():
 def test_errors_cannot_be_given_twice():
     with pytest.raises(ValueError, match="own errors"):
         Correlator(T, gvar.gvar(exact(), exact() / 100), errors=0.1)
+
+
+def test_levels_lead_back_to_their_geometry():
+    truth, held = example.TRUTH.dilaton(example.PLACES), []
+    for seed in range(10):
+        low, high = example.recover(seed).band(example.PLACES, level=0.95)
+        held.append((low < truth) & (truth < high))
+    assert held[0].all() and np.mean(held) > 0.9 and high[2] - low[2] < 0.5

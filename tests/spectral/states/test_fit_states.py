@@ -55,7 +55,7 @@ def test_other_sources_than_sinks(sinks, options):
 
 
 def test_a_list_keeps_the_correlations_of_its_samples():
-    """The same noise in both cancels in their difference, which then fixes the levels far better."""
+    """The same noise in both cancels in their difference, which then fixes the levels."""
     first, second = exact(), exact(z=np.abs(overlaps(1)))[:, 0, 0]
     common = samples_of(first) - first
     both = [

@@ -8,7 +8,8 @@ import pytest
 from adsdl import Correlator, check_gradient, kernels
 from adsdl.engine.gauss_newton import LeastSquares, minimise
 from adsdl.spectral.data.correlator import flat_parts
-from adsdl.spectral.data.decays import Channel, Decays
+from adsdl.spectral.data.decays import Decays
+from adsdl.spectral.data.symmetries import Channel
 from adsdl.spectral.models.mixture.tower import Tower
 from adsdl.spectral.models.states.ladder import Jobs, fit_each
 from adsdl.spectral.models.states.setting import design_of, with_constants, with_either_sign

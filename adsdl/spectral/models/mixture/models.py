@@ -38,7 +38,7 @@ class Peaks:
     rounds
         How long to search for better sums. Each round fits twelve.
     discrete
-        Under `Laplace`, whether ρ is a tower of levels, as in `fit_states`. By default the data say.
+        Under `Laplace`, whether ρ is a tower of levels, as in `fit_states`. None: the data say.
 
     The `members` of `reconstruct` is the number of posterior draws, 200 by default and at least 40.
     """

@@ -9,7 +9,7 @@ import numpy as np
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.quadrature import trapezoid_weights
-from adsdl.spectral.data.decays import Element
+from adsdl.spectral.data.symmetries import Element
 from adsdl.spectral.models.mixture.averaging import add_lines
 from adsdl.spectral.models.mixture.network.layer import Fit, as_powers
 from adsdl.spectral.models.posterior import Member, Posterior
@@ -62,9 +62,9 @@ class Tower:
         return cls(problem, modes, carried_to(with_either_sign(modes[0].design), modes[0]))
 
     def lead_over(self, fits: Sequence[Fit]) -> float:
-        """In ln odds. Evidence alone cannot tell: a few levels mimic any continuum, and the reverse.
+        """In ln odds. Evidence alone cannot tell: a few levels and a continuum mimic each other.
 
-        But the levels that mimic one lie as close as the times can resolve, and real ones need not.
+        But levels that mimic a continuum lie as close as the times resolve; real ones need not.
         """
         equations, best = self.problem.equations, self.positive[0]
         is_simulated = equations.samples is not None or getattr(equations.kernel, "period", None)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import run_members
 from adsdl.spectral.data.correlator import real_parts
-from adsdl.spectral.data.decays import Element
+from adsdl.spectral.data.symmetries import Element
 from adsdl.spectral.models.states.ladder import Jobs, Ladder, Times, fit_each
 from adsdl.spectral.models.states.prior import SHARED, Prior
 
@@ -68,7 +68,7 @@ class Block(NamedTuple):
         return real_parts(turned_to(_complex(factors), _complex(others)), -1)
 
     def overlaps(self, strengths: Array, factors: Array) -> NDArray[Any]:
-        """z from the table's columns. A lone correlator's has the sign or phase of its amplitude."""
+        """z from the table's columns. A lone one has the sign or phase of its amplitude."""
         z = _complex(factors) if self.is_complex else factors
         if self.is_lone:
             z = np.ones_like(strengths) if self.hermitian else z / np.sqrt(np.abs(z))

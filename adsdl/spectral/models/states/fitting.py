@@ -118,7 +118,7 @@ class TowerFit:
 
 
 def fit_tower(decays: Decays, t_min: float | None, threads: int | None) -> TowerFit:
-    """From `t_min`; or from the first time if that fits, and else from one past the first that does.
+    """From `t_min`; or from the first time if that fits, else from one past the first that does.
 
     The extra step leaves behind what is left of an artefact that χ² can only just not see.
     """
@@ -208,7 +208,7 @@ def _doubts(fit: TowerFit, widest: TowerFit) -> Iterator[str]:
             sizes[-1] - 5 * own.errors[-1] > 2 * (sizes + 3 * own.errors).min()
             and not widest.is_good
         ):
-            yield f"The data rise again at late times. Give period={2 * last - times[-2]:g}, or whichever it is."
+            yield f"The data rise again at late times; is period={2 * last - times[-2]:g}?"
         else:
             modes = carried_to(widest.reread(1.0, period=2 * last), widest.best)
             if modes and _is_far_better(best_of(modes), widest):

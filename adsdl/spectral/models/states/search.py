@@ -214,7 +214,7 @@ def distinct(modes: Sequence[Mode]) -> list[Mode]:
 
 
 def _neighbours(mode: Mode) -> Iterator[Array]:
-    """The mode's table with one level split, with a weak one below it, without it, or with no more."""
+    """The table with a level removed, made the last, split, or given a weak one below it."""
     logs = mode.design.prior.logs
     for tower, (rows, resolved) in enumerate(zip(mode.table, mode.resolved, strict=True)):
         is_open = mode.design.shaped(mode.marks)[tower, SHARED:, 0] <= 0

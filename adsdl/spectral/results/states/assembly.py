@@ -10,7 +10,8 @@ from adsdl.engine.arrays import Array
 from adsdl.engine.draws import covariance_of_draws
 from adsdl.engine.ensemble import member_stream
 from adsdl.spectral.data.correlator import flat_parts, from_real_parts
-from adsdl.spectral.data.decays import Channel, Decays, Element
+from adsdl.spectral.data.decays import Decays
+from adsdl.spectral.data.symmetries import Channel, Element
 from adsdl.spectral.models.states.design import turned_to
 from adsdl.spectral.models.states.draws import centre_and_error, drawn, resolved_energies
 from adsdl.spectral.models.states.fitting import TowerFit, fit_tower
@@ -146,15 +147,14 @@ def _findings(fit: TowerFit, draws: Draws) -> list[str]:
         elif block.signs[0] < 0 and not block.is_lone:
             notes.append("The matrix is negative, so −C was fitted.")
         if block.signs[1] and block.hermitian and not block.is_lone:
-            notes.append(
-                f"The oscillating levels enter with {'−' * (block.signs[0] * block.signs[1] < 0)}(−1)^t."
-            )
+            sign = "−" * (block.signs[0] * block.signs[1] < 0)
+            notes.append(f"The oscillating levels enter with {sign}(−1)^t.")
     return notes
 
 
 def _traces(fit: TowerFit, draws: Draws, seed: int) -> tuple[Trace, ...]:
     """For the diagonal elements."""
-    decays, traces = fit.decays, []
+    decays, traces = fit.decays, list[Trace]()
     noise = fit.whitening.undo(
         member_stream(seed, 4).standard_normal((len(decays), _TRACE_DRAWS))
     ).T

@@ -63,7 +63,7 @@ def plot_effective_masses(ax: Any, traces: Sequence[Trace], levels: Levels, unit
 
 
 def plot_stability(ax: Any, towers: Sequence[Levels], fits: Sequence[Any], unit: str) -> None:
-    """Each level of the `fits` at their `t_min`, over the bands of the plain and oscillating ones."""
+    """Each level of the `fits` at their `t_min`, over the bands of both `towers`."""
     for index, (own, marker) in enumerate(zip(towers, "os", strict=True)):
         colours = cycle(COLOURS[:: -1 if index else 1])
         for n, (energy, error, colour) in enumerate(

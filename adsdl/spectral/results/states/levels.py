@@ -16,7 +16,7 @@ _LISTED_OVERLAPS = 6
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class Levels(Saveable):
-    """Levels, lowest first. A row of `values` is an energy, and then its overlap with each operator.
+    """Levels, lowest first. A row of `values` is an energy and its overlap with each operator.
 
     Attributes
     ----------

@@ -13,7 +13,7 @@ from adsdl.io.archive import storable
 from adsdl.io.figures import panels
 from adsdl.io.report import aligned, remarks, with_error
 from adsdl.spectral.data.correlator import flat_parts
-from adsdl.spectral.data.decays import Channel
+from adsdl.spectral.data.symmetries import Channel
 from adsdl.spectral.results.states.assembly import assembled
 from adsdl.spectral.results.states.correlations import as_objects
 from adsdl.spectral.results.states.figures import Trace, plot_effective_masses, plot_stability
@@ -111,7 +111,7 @@ class States(Levels):
         if not values.size:
             raise ValueError("The data resolve no level, so there is nothing to convert.")
         objects = as_objects(package, flat_parts(values), self.covariance, self.link)
-        named = {}
+        named: dict[str, Any] = {}
         towers = np.split(objects.reshape(-1, *values.shape), [len(self.values)], axis=1)
         for name, (real, *imaginary) in zip(("", "oscillating "), towers, strict=True):
             named |= {f"{name}energies": real[:, 0], f"{name}overlaps": real[:, 1:]}
@@ -161,7 +161,7 @@ class States(Levels):
     def plot(self, ax: Any = None, *, unit: str = "") -> Any:
         """Draw effective masses with the fit's band, and return their axes.
 
-        With no axes, or a pair of them, the levels against t_min are drawn too, which takes five fits.
+        With no axes, or a pair of them, five more fits show the levels against t_min.
         """
         masses, *others = panels(ax, 2, (10, 4))
         plot_effective_masses(masses, self.traces, self, unit)
