@@ -38,6 +38,7 @@ from adsdl.spectral.models.networks.representation import Grid as Grid
 from adsdl.spectral.models.networks.representation import Representation as Representation
 from adsdl.spectral.reconstruct import reconstruct as reconstruct
 from adsdl.spectral.reconstruct import reconstruct_many as reconstruct_many
+from adsdl.spectral.results.series import Series as Series
 from adsdl.spectral.results.spectrum import Spectrum as Spectrum
 from adsdl.spectral.results.states.states import States as States
 

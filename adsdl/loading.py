@@ -11,4 +11,5 @@ def load(path: str | os.PathLike[str]) -> Any:
     """The result that `result.save(path)` wrote. Loading runs no code from the file."""
     for name in dir(adsdl):  # Importing a class is what lets the archive build it.
         getattr(adsdl, name)
-    return read_archive(path)
+    content = read_archive(path)
+    return adsdl.Series(content) if isinstance(content, tuple) else content

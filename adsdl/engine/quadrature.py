@@ -1,5 +1,7 @@
 """Functions that are straight lines between the points of a grid."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -36,3 +38,15 @@ def is_top(curves: Array) -> NDArray[np.bool_]:
     """Where each curve, taken as above −1, has a local maximum. That may be at an end."""
     rises = np.diff(curves, prepend=-1, append=-1) > 0
     return rises[..., :-1] & ~rises[..., 1:]
+
+
+def common_grid(grids: Sequence[Array], most: int) -> Array:
+    """A grid of at most so many points that spans all these, and is fine wherever any of them is."""
+    if len(every := np.unique(np.concatenate(grids))) <= most:
+        return every
+    middles = (every[1:] + every[:-1]) / 2
+    densities = [np.interp(middles, grid, 1 / np.gradient(grid), 0, 0) for grid in grids]
+    counts = np.append(
+        0, np.cumsum((np.max(densities, axis=0) + 1 / np.ptp(every)) * np.diff(every))
+    )
+    return np.interp(np.linspace(0, counts[-1], most), counts, every)

@@ -10,7 +10,7 @@ import numpy as np
 
 from adsdl.io.atomic import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Class = TypeVar("Class", bound=type)
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import exprel, ive
 
 from adsdl.engine.arrays import Array, as_positive, first_entry
 from adsdl.io.archive import is_storable, storable
@@ -23,6 +24,8 @@ class Kernel:
     two_sided: ClassVar[bool] = False  # ρ lives on negative ω too
     odd: ClassVar[bool] = False  # ρ vanishes like ω at ω = 0, where K may diverge like 1/ω
     has_states: ClassVar[bool] = False  # ρ is expected to start with discrete lines
+    has_constant: ClassVar[bool] = False  # the data may hold a constant, such as a Hartree term
+    over_omega: ClassVar[bool] = False  # what is fitted is ρ/ω, which is positive at either sign
     x_name: ClassVar[str] = "x"
 
     def __call__(self, x: ArrayLike, omega: ArrayLike) -> NDArray[Any]:
@@ -75,7 +78,7 @@ class _FrequencyKernel(Kernel):
     def doubts(self, x: Array, values: Array, norm: float) -> list[str]:
         if (x != np.round(x)).any() or np.diff(np.unique(np.abs(x))).min(initial=3) > 2:
             return []
-        formula = "(2n+1)π/β" if self.two_sided else "2nπ/β"
+        formula = "(2n+1)π/β" if self.two_sided and not self.over_omega else "2nπ/β"
         return [f"x holds integers, which look like Matsubara indices; give frequencies {formula}."]
 
 
@@ -134,11 +137,22 @@ class _TimeKernel(Kernel):
 class BosonMatsubara(_FrequencyKernel):
     """2ω / (ω² + ωₙ²), at bosonic Matsubara frequencies ωₙ."""
 
-    odd = True
+    odd = has_constant = True
 
     def formula(self, x: Array, omega: Array) -> Array:
         size = np.abs(x) + np.abs(omega)  # Squares would overflow in extreme units.
         return 2 * (omega / size) / ((omega / size) ** 2 + (x / size) ** 2) / size
+
+
+@storable
+@dataclass(frozen=True)
+class TwoSidedBosonMatsubara(_FrequencyKernel):
+    """ω / (ω − iωₙ), for a complex χ(iωₙ) = ∫ ρ / (ω − iωₙ) dω. The fitted function is ρ/ω."""
+
+    two_sided = has_constant = over_omega = True
+
+    def formula(self, x: Array, omega: Array) -> NDArray[Any]:
+        return np.where(x == 0, 1, omega / np.where(x == 0, 1, omega - 1j * x))
 
 
 @storable
@@ -161,7 +175,7 @@ class KallenLehmann(_FrequencyKernel):
 class FermionMatsubara(_FrequencyKernel):
     """1 / (iωₙ − ω), at fermionic Matsubara frequencies ωₙ."""
 
-    two_sided = True
+    two_sided = has_constant = True
 
     def formula(self, x: Array, omega: Array) -> NDArray[Any]:
         return 1 / (1j * x - omega)
@@ -221,6 +235,18 @@ class BosonTime(_ThermalKernel):
 
 @storable
 @dataclass(frozen=True)
+class TwoSidedBosonTime(_ThermalKernel):
+    """ω e^(−ωτ) / (1 − e^(−βω)), for χ(τ) ≠ χ(β − τ). The fitted function is ρ/ω."""
+
+    two_sided = over_omega = True
+
+    def formula(self, x: Array, omega: Array) -> Array:
+        decay = np.exp(-omega * self._inside(x) + self.beta * np.minimum(omega, 0))
+        return decay / (self.beta * exprel(-self.beta * np.abs(omega)))
+
+
+@storable
+@dataclass(frozen=True)
 class FermionTime(_ThermalKernel):
     """e^(−ωτ) / (1 + e^(−βω)), written so that no exponential overflows."""
 
@@ -247,6 +273,38 @@ class FermionTime(_ThermalKernel):
             f"{self.beta:g}. Check beta: with this one the norm is about {norm:.3g}, against "
             f"G(0) + G({end:g}) = {ends:.3g}."
         ]
+
+
+@storable
+@dataclass(frozen=True)
+class FermionLegendre(Kernel):
+    """For G_l = √(2l + 1) ∫ P_l(2τ/β − 1) G(τ) dτ, as CT-QMC solvers save them; x is l.
+
+    That is β √(2l + 1) i_l(−βω/2) / (2 cosh(βω/2)), with the modified spherical Bessel function.
+    """
+
+    beta: float
+    two_sided = True
+    x_name = "l"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "beta", as_positive("beta", self.beta))
+
+    def formula(self, x: Array, omega: Array) -> Array:
+        y = np.maximum(self.beta * np.abs(omega) / 2, 1e-100)
+        bessel = np.sqrt(np.pi / 2 / y) * ive(x + 0.5, y) / (1 + np.exp(-2 * y))
+        return (
+            self.beta * np.sqrt(2 * x + 1) * np.where((omega > 0) & (x % 2 == 1), -bessel, bessel)
+        )
+
+    def check(self, x: Array) -> None:
+        if (bad := (x < 0) | (x != np.round(x))).any():
+            raise ValueError(
+                f"{self} needs the orders l = 0, 1, 2, …, but {first_entry('x', x, bad)}."
+            )
+
+    def frequency_range(self, x: Array) -> tuple[float, float]:
+        return 1 / self.beta, 3 * (x.max() + 3) ** 2 / self.beta
 
 
 @dataclass(frozen=True, repr=False)

@@ -14,16 +14,19 @@ from adsdl.engine.ensemble import MAX_MEMBERS, run_members, thread_count
 from adsdl.engine.warnings import FitWarning
 from adsdl.spectral.data.correlator import Correlator, checked_data
 from adsdl.spectral.kernels import as_kernel
+from adsdl.spectral.matrices import reconstruct_matrix
 from adsdl.spectral.models.maxent import MaxEnt
 from adsdl.spectral.models.mixture.models import Auto, Peaks
 from adsdl.spectral.models.networks.ensemble_fit import fit_representation
 from adsdl.spectral.models.networks.models import NN, P2P, List
 from adsdl.spectral.models.networks.optimizers import Adam, GaussNewton
 from adsdl.spectral.models.posterior import Model, Posterior, Settings
+from adsdl.spectral.models.signed import Signed
 from adsdl.spectral.problem.grid import checked_grid
 from adsdl.spectral.problem.prepare import prepare
 from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.results.assessment import assess
+from adsdl.spectral.results.series import Series
 from adsdl.spectral.results.spectrum import Spectrum
 
 MODELS = {"auto": Auto, "peaks": Peaks, "maxent": MaxEnt, "list": List, "nn": NN, "p2p": P2P}
@@ -40,6 +43,9 @@ def reconstruct(
     model: Any = "auto",
     seed: int = 0,
     *,
+    positive: bool = True,
+    symmetric: bool = False,
+    constant: bool | None = None,
     optimizer: Any = "gauss-newton",
     norm: float | tuple[float, float] | None = None,
     moments: Mapping[int, float | tuple[float, float]] | None = None,
@@ -57,7 +63,7 @@ def reconstruct(
     Parameters
     ----------
     data
-        The correlator, with errors or a covariance.
+        The correlator, a number or a matrix at each x, with errors or a covariance.
     kernel
         One of `adsdl.kernels`, or any function `K(x, omega)`.
     omega
@@ -66,6 +72,13 @@ def reconstruct(
         "auto", "peaks", "maxent", "list", "nn", "p2p", or a model object with other settings.
     seed
         The same seed gives the same result on any number of threads, and on any executor.
+    positive
+        False lets ρ take either sign. For a matrix, True means positive semidefinite.
+    symmetric
+        Whether ρ(−ω) = ρ(ω), as with particle-hole symmetry.
+    constant
+        Whether to fit a constant too, such as a Hartree term. By default the Matsubara kernels do
+        if the data call for one.
     optimizer
         "gauss-newton", "adam" (for "list", "nn" and "p2p"), or an object with other settings.
     norm, moments
@@ -105,11 +118,12 @@ def reconstruct_many(
     threads: int | None = None,
     executor: Executor | None = None,
     **options: Any,
-) -> list[Spectrum | Exception]:
+) -> Series:
     """`reconstruct` for each correlator, spread over threads or an executor.
 
     `kernel` is one for all, or a list with one each. A fit that fails leaves its exception in its
-    place in the list and gives a FitWarning; the others are kept.
+    place in the list and gives a FitWarning; the others are kept. The list is a `Series`, which
+    also puts all on one grid and draws their colour map.
     """
     datasets = list(correlators)
     kernels = kernel if isinstance(kernel, list | tuple) else [as_kernel(kernel)] * len(datasets)
@@ -124,7 +138,7 @@ def reconstruct_many(
     for index, result in enumerate(results):
         for text in result.warnings if isinstance(result, Spectrum) else [f"It failed: {result}"]:
             warnings.warn(f"Correlator {index}: {text}", FitWarning, stacklevel=2)
-    return results
+    return Series(results)
 
 
 def _attempt(options: Mapping[str, Any], job: tuple[Correlator, Any]) -> Spectrum | Exception:
@@ -149,13 +163,15 @@ def _reconstruct(
     device: str,
     **knowledge: Any,
 ) -> Spectrum:
-    if checked_data(data).values.ndim > 1:
-        raise ValueError(
-            "data is a matrix. Pass one element, such as data[0, 0], or use fit_states."
-        )
+    call = {name: value for name, value in locals().items() if name != "data"}
+    checked_data(data)
     kernel = as_kernel(kernel)
+    if knowledge["symmetric"] and not kernel.two_sided:
+        raise ValueError(f"symmetric=True needs a kernel with both signs of ω, not {kernel}.")
     grid = None if omega is None else checked_grid(omega, kernel)
     model = _named("model", model, MODELS)
+    if not knowledge["positive"]:
+        model = _signed(model, knowledge)
     optimizer = _named("optimizer", optimizer, OPTIMIZERS)
     if members is not None:
         members = as_count("members", members, most=MAX_MEMBERS)
@@ -176,7 +192,7 @@ def _reconstruct(
     if knowledge["examples"] is not None and not isinstance(model, Auto):
         raise ValueError(f"examples need the model 'auto'. Give {model} one as its default_model.")
     for name, value in knowledge.items():
-        if value is not None and name != "rescale_errors":
+        if value is not (reconstruct.__kwdefaults__ or {})[name] and name != "rescale_errors":
             described[name] = "given" if name in ("default_model", "examples") else str(value)
     if data.errors is None and getattr(optimizer, "needs_errors", True):
         raise ValueError(
@@ -184,6 +200,9 @@ def _reconstruct(
             "--noise 1e-4, or use the paper's loss with model='nn', optimizer='adam'."
         )
     with single_threaded_blas():
+        if data.values.ndim > 1:
+            scalar = partial(_reconstruct, **call.pop("knowledge"), **call)
+            return reconstruct_matrix(data, kernel, grid, scalar, settings, knowledge)
         problem, posterior = _fitted(model, settings, prepare(data, kernel, grid, **knowledge))
         return assess(data, grid, problem, posterior, seed, described)
 
@@ -193,6 +212,15 @@ def _named(argument: str, choice: Any, known: Mapping[str, type]) -> Any:
     if isinstance(choice, type) or (isinstance(choice, str) and choice.lower() not in known):
         raise ValueError(f"{argument} must be one of {list(known)} or an object, not {choice!r}.")
     return known[choice.lower()]() if isinstance(choice, str) else choice
+
+
+def _signed(model: Any, knowledge: Mapping[str, Any]) -> Any:
+    """The model that stands for this one where ρ has either sign."""
+    if not isinstance(model, Auto | MaxEnt) or knowledge["examples"] is not None:
+        raise ValueError(
+            "positive=False needs the model 'auto' or 'maxent', and takes no examples."
+        )
+    return Signed() if isinstance(model, Auto) else model
 
 
 def _fitted(model: Any, settings: Settings, problem: Problem) -> tuple[Problem, Posterior]:

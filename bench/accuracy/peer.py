@@ -31,13 +31,13 @@ def _finite_pinv(matrix, *arguments, pinv=np.linalg.pinv, **options):
     return pinv(matrix, *arguments, **options)
 
 
-def attempt(case, rule, *, over_omega):
+def attempt(case, rule, **options):
     """`maxent` on a mock case; None if it raises, runs too long, or does worse than ρ = 0."""
     signal.signal(signal.SIGALRM, _interrupt)
     signal.setitimer(signal.ITIMER_REAL, _SECONDS, 0.1)
     try:
         with np.errstate(all="ignore"):
-            solved = maxent(case.data, case.kernel, case.omega, rule, over_omega=over_omega)
+            solved = maxent(case.data, case.kernel, case.omega, rule, **options)
             return solved if case.error(solved[0]) < 1 else None
     except (Exception, _TimeIsUp):
         return None
@@ -45,12 +45,12 @@ def attempt(case, rule, *, over_omega):
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False):
+def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False, off_diagonal=None):
     """ρ by one of its α rules, or at a given α, from a flat default model of fitted height.
 
     `over_omega` takes the entropy of ρ/ω, as ana_cont's own bosonic kernels do. It is handed the
     whitened kernel as a matrix, scaled so that its absolute thresholds suit the problem.
-    Returns ρ and the default model's weight.
+    `off_diagonal` is the default model of a ρ with either sign. Returns ρ and the default model's weight.
     """
     nodes = np.maximum(omega, 1e-9 * omega[1]) if kernel.odd else omega
     factor = nodes if over_omega else np.maximum(omega != 0, nodes if kernel.odd else 1)
@@ -62,7 +62,8 @@ def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False):
     # Unweighted, since the smallest values of a decaying correlator would pull it to nothing.
     plain = whiten.undo(flat)
     height = plain @ real_parts(data.values) / (plain @ plain)
-    total, size = height * weights.sum(), np.abs(matrix).max()
+    default = np.full(len(omega), height) if off_diagonal is None else off_diagonal
+    total, size = default @ weights, np.abs(matrix).max()
 
     with (
         mock.patch.object(solvers.kernels.Kernel, "kernel_matrix", lambda _: matrix / size),
@@ -76,12 +77,20 @@ def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False):
             omega,
             target / (size * total),
             kernel_mode="given",
-            model=np.full(len(omega), height / total),
+            model=default / total,
+            offdiag=off_diagonal is not None,
             stdev=np.full(len(target), 1 / (size * total)),
             verbose=False,
         )
         if isinstance(rule, str):
-            start = {"alpha_start": 10 * target @ target, "alpha_end": 1e-2}
+            start = {
+                "alpha_start": 10
+                * max(
+                    target @ target,
+                    np.sum((matrix @ (weights * default)) ** 2) * (off_diagonal is not None),
+                ),
+                "alpha_end": 1e-2,
+            }
             solution = solver.solve(alpha_determination=rule, **start)[0]
         else:
             dual = np.zeros(solver.n_sv)

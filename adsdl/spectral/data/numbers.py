@@ -39,11 +39,15 @@ class Numbers:
 
     @classmethod
     def of(cls, data: Correlator, kernel: Kernel, is_complex: bool, symmetric: bool) -> Self:
-        """All of them, copies included. Real values of a complex kernel are its imaginary part."""
+        """All of them, copies included. Real values of a complex kernel are its even part."""
         values, parts = real_parts(data.values), 1 + np.iscomplexobj(data.values)
         index = np.arange(len(values))
         x, conjugation = (np.tile(a, parts) for a in kernel.twins(data.x, symmetric))
-        is_imaginary = index >= len(data) if parts == 2 else np.full(len(data), is_complex)
+        is_imaginary = (
+            index >= len(data)
+            if parts == 2
+            else np.full(len(data), is_complex and not kernel.over_omega)
+        )
         signs = np.where(is_imaginary, conjugation, 1.0)
         errors = np.resize(real_parts(data.errors), len(values))
         numbers = cls(index, signs, x, is_imaginary, signs * values, errors)

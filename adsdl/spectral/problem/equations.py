@@ -56,6 +56,9 @@ class Equations:
     sign: float  # by which the values were multiplied
     left_out: Numbers  # of wild points
     terms: tuple[Array, ...] = ()  # b_j at each number
+    shift: float = (
+        0.0  # taken from the real parts of the data, before `sign`, for a fitted constant
+    )
     moments: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # value and error
 
     @property
@@ -74,7 +77,7 @@ class Equations:
     @cached_property
     def target(self) -> Array:
         known = [value / error for value, error in self.moments.values()]
-        return np.append(self._whitened(self.numbers.values), known)
+        return np.append(self.whitened(self.numbers.values), known)
 
     def rows(self, omega: Array, component: int = 0) -> Array:
         """K_c with a row for each number, before whitening."""
@@ -100,7 +103,7 @@ class Equations:
                 component.sign * omega**power / error * (not (component.symmetric and power % 2))
                 for power, (_, error) in self.moments.items()
             ]
-            blocks.append(np.vstack([self._whitened(matrix), *known]))
+            blocks.append(np.vstack([self.whitened(matrix), *known]))
         return np.stack(blocks, axis=1)
 
     def amplitudes(self, misses: Array) -> tuple[Array, Array]:
@@ -112,7 +115,8 @@ class Equations:
     def with_errors_scaled(self, factor: float) -> Self:
         return replace(self, whitening=self.whitening.scaled(factor))
 
-    def _whitened(self, values: Array) -> Array:
+    def whitened(self, values: Array) -> Array:
+        """With the terms projected out."""
         whitened, (basis, _) = self.whitening(values), self._term_basis
         return whitened - basis @ (basis.T @ whitened) if self.terms else whitened
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from adsdl.engine.arrays import Array, as_array, as_count, first_entry
 from adsdl.engine.quadrature import subdivided, trapezoid_weights
 from adsdl.spectral.kernels import Kernel
-from adsdl.spectral.problem.line_fit import LineFit, best_lines, chi2_within
+from adsdl.spectral.problem.line_fit import LineFit, charged_chi2, chi2_within
 from adsdl.spectral.problem.table import KernelTable
 
 MAX_GRID_POINTS = 20_000
@@ -26,13 +26,13 @@ def checked_grid(omega: ArrayLike, kernel: Kernel) -> Array:
     return grid
 
 
-def needed_reach(table: KernelTable) -> float:
+def needed_reach(table: KernelTable, weight: float | None = None) -> float:
     """The least |ω| that a spectrum must reach to fit as well as on the whole table, with room."""
     nodes, columns = table.seen(table.nodes(8))
 
     def chi2_out_to(reach: float) -> float:
         inside = np.tile(np.abs(nodes) <= reach, table.components)
-        return best_lines(columns[:, inside], table.target)[1] + table.leftover
+        return charged_chi2(columns[:, inside], table.target, weight) + table.leftover
 
     low, high = max(1.0, np.abs(nodes).min()), np.abs(nodes).max()
     least = chi2_out_to(high)

@@ -24,12 +24,12 @@ def checked_moments(
         raise ValueError(f"moments must map powers to values, as in {{1: 0.5}}, not {moments!r}.")
     if norm is not None and 0 in (moments or {}):
         raise ValueError("norm and moments[0] are the same thing; give only one.")
-    checked = {}
+    checked, is_positive = {}, len(equations.components) == 1
     for power, stated in {**({} if norm is None else {0: norm}), **(moments or {})}.items():
         name = f"moments[{power!r}]" if power else "norm"
         power = as_count("each power in moments", power, least=0, most=8)
         numbers = as_array(name, stated, ndim=None).ravel()
-        if len(numbers) not in (1, 2) or (power % 2 == 0 and numbers[0] <= 0):
+        if len(numbers) not in (1, 2) or (power % 2 == 0 and numbers[0] <= 0 and is_positive):
             raise ValueError(
                 f"{name} must be a value or (value, error), above zero for an even power, "
                 f"not {stated!r}."

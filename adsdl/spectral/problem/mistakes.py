@@ -67,7 +67,8 @@ def _without_absorbed_point(
     A real tail has weight on the way there too. Discrete states need not, so they are left alone.
     """
     equations, table = problem.equations, problem.table
-    if problem.given is not None or equations.kernel.has_states or len(data) < 12:
+    is_plain = len(equations.components) == 1 and not equations.kernel.has_states
+    if problem.given is not None or not is_plain or len(data) < 12:
         return problem, []
     horizon, nodes = equations.high / 10, table.nodes(8)  # The next point sees e⁻³ of it there.
     far = problem.lines.weights * (np.abs(problem.lines.positions) >= horizon)
@@ -101,12 +102,15 @@ def cause_of_misfit(problem: Problem, data: Correlator, posed: Callable[..., Pro
         yield {"omega": None, "omega_min": None}, "They fit without omega_min; check it."
         for kernel in problem.equations.kernel.alternatives(data.x):
             yield {"kernel": kernel}, f"They fit {kernel}; check the kernel's setting."
+        yield {"symmetric": False}, "They fit without symmetric=True."
 
     for change, sentence in changes():
         with contextlib.suppress(ValueError):  # That call may be no valid one.
             if fits(posed(**change)):
                 return sentence
-    return "Check the kernel, the units and range of x, and the errors or the kind of samples."
+    advice = "Check the kernel, the units and range of x, and the errors or the kind of samples."
+    is_positive = len(problem.equations.components) == 1
+    return advice + " If ρ may be negative, pass positive=False." * is_positive
 
 
 def cut_ends(problem: Problem, omega: Array, rho: Array) -> list[float]:

@@ -10,6 +10,7 @@ import numpy as np
 from adsdl.engine.arrays import Array, as_array
 from adsdl.spectral.data.correlator import Correlator
 from adsdl.spectral.kernels import Kernel
+from adsdl.spectral.problem.constant import with_constant_if_needed
 from adsdl.spectral.problem.knowledge import checked_examples, checked_moments, default_shape
 from adsdl.spectral.problem.mistakes import cause_of_misfit, scatter, without_wild_points
 from adsdl.spectral.problem.problem import Problem
@@ -30,6 +31,9 @@ def prepare(
     default_model: Any = None,
     examples: Any = None,
     rescale_errors: bool = True,
+    positive: bool = True,
+    symmetric: bool = False,
+    constant: bool | None = None,
 ) -> Problem:
     """Settle which data count and how noisy they are. With no grid, ω spans all that they see."""
     default = None if default_model is None else default_shape(default_model, omega)
@@ -40,7 +44,11 @@ def prepare(
     if not has_errors:
         data = replace(data, errors=_NOMINAL_NOISE * np.abs(data.values).max() or 1.0)
     posed = partial(_posed, data, kernel=kernel, omega=omega, omega_min=omega_min)
-    problem, wild = posed(), list[int]()
+    posed = partial(posed, positive=positive, symmetric=symmetric)
+    problem, constant = with_constant_if_needed(
+        posed, data, kernel, constant if has_errors else bool(constant)
+    )
+    posed, wild = partial(posed, constant=constant), list[int]()
     if has_errors:
         problem, wild = without_wild_points(problem, data, posed)
     if not problem.lines.weights.any():
@@ -57,7 +65,7 @@ def prepare(
         if has_errors:
             problem = _warned(
                 problem,
-                f"No positive spectrum fits these data: the best has χ²/N = {misfit**2:.3g}. "
+                f"No {'positive ' * positive}spectrum fits these data: the best has χ²/N = {misfit**2:.3g}. "
                 f"{cause_of_misfit(problem, data, posed)} The bands assume errors {misfit:.3g} "
                 "times larger.",
             )

@@ -43,7 +43,7 @@ class Problem:
 
     def reach(self) -> float:
         """How far in |ω| a grid of our choosing should go."""
-        return needed_reach(self.table)
+        return needed_reach(self.table, self.lines.total if self.table.components > 1 else None)
 
     def reaching(self, reach: float) -> Self:
         """This problem out to |ω| = `reach`. A lower end that is not its mirror image stays."""

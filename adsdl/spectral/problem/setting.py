@@ -22,6 +22,9 @@ def equations_of(
     omega: Array | None,
     omega_min: float | None,
     left_out: Collection[int] = (),
+    positive: bool = True,
+    symmetric: bool = False,
+    constant: bool = False,
 ) -> tuple[Equations, list[str], list[str]]:
     """The equations for all but the points `left_out`, with notes and warnings on the data."""
     kernel.check(data.x)
@@ -29,7 +32,8 @@ def equations_of(
         raise ValueError("values are all zero or x are all equal, so there is nothing to fit.")
     low, high, finest = _widest_range(kernel, data.x, omega, omega_min)
     probes = low + (high - low) * np.linspace(0.01, 0.99, 16)
-    numbers, symmetric, notes, warnings = _informative(data, kernel, probes[0])
+    data, shift = _levelled(data) if constant else (data, 0.0)
+    numbers, symmetric, notes, warnings = _informative(data, kernel, probes[0], symmetric)
     is_wild = np.isin(numbers.index % len(data), list(left_out))
     wild, (numbers, exact) = numbers[is_wild], numbers[~is_wild].with_exact_last(data)
     if exact:
@@ -41,15 +45,16 @@ def equations_of(
     numbers = replace(numbers, errors=np.maximum(numbers.errors, least))
 
     component = Component(kernel, symmetric=symmetric)
-    if (sign := _sign(numbers, component, probes)) < 0:
+    if (sign := _sign(numbers, component, probes) if positive else 1.0) < 0:
         numbers, wild = numbers.times(sign), wild.times(sign)
         notes.append("The values have the opposite sign to the kernel's, so −G was fitted.")
     clear = numbers[numbers.values > _SIGNIFICANT * numbers.errors]
     lowest, highest = kernel.energy_range(clear.x, clear.values)
+    lowest *= positive
     high += highest if omega is None else 0
     low = max(low, lowest) if 0 < lowest < high else low
     if symmetric and not (high := min(high, -low)) > 0:
-        raise ValueError("The data give a symmetric ρ, so omega must span both signs.")
+        raise ValueError("ρ is symmetric, so omega must span both signs.")
     low = -high if symmetric else low
 
     # The largest K lies near the lower end, or near zero.
@@ -57,7 +62,22 @@ def equations_of(
     odd = kernel.odd or (low == 0 and not np.isfinite(component(numbers.x, np.zeros(1))).all())
     scales = low / finest, high / finest, odd, finest, np.abs(numbers.values).max() / largest
     noise = numbers.noise(data, exact)
-    return Equations(numbers, *noise, exact, (component,), *scales, sign, wild), notes, warnings
+    components = (component,) if positive else (component, component._replace(sign=-1.0))
+    terms = (1.0 * ~numbers.is_imaginary,) * (constant and not numbers.is_imaginary.all())
+    equations = Equations(numbers, *noise, exact, components, *scales, sign, wild, terms, shift)
+    return equations, notes, warnings
+
+
+def _levelled(data: Correlator) -> tuple[Correlator, float]:
+    """With the real part at the highest frequency taken away, so that a constant changes nothing.
+
+    Rounding to a millionth of an error leaves even the last bits the same.
+    """
+    shift = float(data.values[np.argmax(np.abs(data.x))].real)
+    steps = 2.0 ** np.floor(np.log2(1e-6 * data.errors.real + 1e-300))
+    real = data.values.real - shift
+    real = np.where(data.errors.real > 0, np.round(real / steps) * steps, real)
+    return replace(data, values=data.values - data.values.real + real), shift
 
 
 def _widest_range(
@@ -79,18 +99,20 @@ def _widest_range(
 
 
 def _informative(
-    data: Correlator, kernel: Kernel, probe: float
+    data: Correlator, kernel: Kernel, probe: float, is_told: bool
 ) -> tuple[Numbers, bool, list[str], list[str]]:
-    """The numbers without copies or parts that no ρ can move, and whether they make ρ symmetric."""
+    """The numbers without copies or parts that no ρ can move, and whether ρ is symmetric."""
     is_complex = np.iscomplexobj(Component(kernel)(data.x, np.array([probe])))
     has_symmetry = kernel.two_sided and kernel.frequency_range(data.x) is not None
     if is_complex and not (has_symmetry or np.iscomplexobj(data.values)):
         raise ValueError(f"values are real, but {kernel} is complex; give both parts.")
     numbers, size = Numbers.of(data, kernel, is_complex, False), np.abs(data.values).max()
     notes, warnings, symmetric = [], [], False
+    is_even_imaginary = is_complex and not kernel.over_omega
     if has_symmetry and is_complex:
-        symmetric = numbers[~numbers.is_imaginary].are_zero(size)
-        reason = "The values are Im G alone, which fixes only the even part of ρ"
+        symmetric = numbers[numbers.is_imaginary != is_even_imaginary].are_zero(size)
+        part = "Im G" if is_even_imaginary else "Re χ"
+        reason = f"The values are {part} alone, which fixes only the even part of ρ"
     elif has_symmetry:
         mirrored = Numbers.of(data, kernel, is_complex, True)
         real = ~mirrored.is_imaginary
@@ -99,19 +121,21 @@ def _informative(
     if symmetric:
         notes.append(f"{reason}, so a symmetric ρ was fitted.")
     if symmetric or not is_complex:
-        idle = numbers[numbers.is_imaginary != is_complex]
-        numbers = numbers[numbers.is_imaginary == is_complex]
+        idle = numbers[numbers.is_imaginary != is_even_imaginary]
+        numbers = numbers[numbers.is_imaginary == is_even_imaginary]
         chi2 = 0.0 if idle.are_zero(size) else np.sum((idle.values / (idle.errors + 1e-300)) ** 2)
         if is_misfit(chi2, len(idle)):
             warnings.append(
                 f"{kernel} is real, but the imaginary parts are not zero (χ²/N = "
                 f"{chi2 / len(idle):.3g}). They were left out. Check the kernel."
+                + " A complex χ needs TwoSidedBosonMatsubara()."
+                * kernel.has_constant
             )
     if (is_copy := numbers.copies()).any():
         notes.append(f"{is_copy.sum()} numbers are copies of others, and were counted once.")
     if not numbers.errors.any() or not numbers.values.any():
         raise ValueError(f"The part of the values that {kernel} gives is zero or has no errors.")
-    return numbers[~is_copy], symmetric, notes, warnings
+    return numbers[~is_copy], symmetric or is_told, notes, warnings
 
 
 def _sign(numbers: Numbers, component: Component, probes: Array) -> float:

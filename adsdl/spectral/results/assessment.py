@@ -15,11 +15,11 @@ from adsdl.spectral.problem.mistakes import cut_ends
 from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.problem.scatter import is_misfit
 from adsdl.spectral.results.curve import Curve
+from adsdl.spectral.results.forward import fitted_constants, integrated
 from adsdl.spectral.results.peaks import Peak, find_peaks
 from adsdl.spectral.results.regridding import followed, mended, resampled
 from adsdl.spectral.results.spectrum import Spectrum
 
-_VALUES_AT_ONCE = 200_000  # of the kernel
 _FAITHFUL = 0.02  # the most, in relative L2, that ρ is changed to suit a user's grid
 
 
@@ -39,9 +39,12 @@ def assess(
     if grid is None and equations.low > 0:  # Smearing and figures need room below the first state.
         curve = _padded(own, np.linspace(0, own.omega[0] * (1 - 1e-9), 101))
 
-    fitted = equations.sign * _integrated(problem, curve, data.x)
+    offsets = fitted_constants(equations, curve, seed)
+    fitted = equations.sign * (
+        integrated(equations.kernel, curve.omega, curve.rho, data.x, problem.table.odd) + offsets[0]
+    )
     if not np.iscomplexobj(data.values) and np.iscomplexobj(fitted):
-        fitted = fitted.imag
+        fitted = fitted.real if equations.kernel.over_omega else fitted.imag
     fitted = fitted.astype(data.values.dtype)
     used, errors, residuals = _residuals(problem, real_parts(data.values - fitted))
     chi2, points = float(np.sum(residuals[: equations.points] ** 2)), equations.points
@@ -76,6 +79,7 @@ def assess(
         errors=unknown * errors[order],
         fine_peaks=_fine_peaks(problem, posterior, own, grid),
         shape_free=shape_free,
+        offsets=offsets if offsets.any() else None,
     )
 
 
@@ -104,7 +108,7 @@ def _curve(problem: Problem, omega: Array, curves: Array) -> Curve:
     total = np.einsum("c,dcj->dj", signs * equations.density, curves)
     if equations.components[0].symmetric:
         total = (total + total @ hats(omega, -omega).T) / 2
-    return Curve(omega * equations.frequency, total[0], total[1:])
+    return Curve(omega * equations.frequency, total[0], total[1:], positive=len(signs) == 1)
 
 
 def _on_given_grid(problem: Problem, posterior: Posterior, grid: Array) -> Curve:
@@ -130,20 +134,7 @@ def _padded(curve: Curve, others: Array) -> Curve:
     curves = np.zeros((1 + len(curve.draws), len(omega)))
     curves[:, old] = np.vstack([curve.rho, curve.draws])
     curves[:, old] *= trapezoid_weights(curve.omega) / trapezoid_weights(omega)[old]
-    return Curve(omega, curves[0], curves[1:])
-
-
-def _integrated(problem: Problem, curve: Curve, x: Array) -> NDArray[Any]:
-    """∫ K ρ dω at each x, by the trapezoid rule on the curve's own grid and the kernel itself."""
-    omega, odd, kernel = curve.omega, problem.table.odd, problem.equations.kernel
-    masses = trapezoid_weights(omega) * curve.rho
-    if odd and omega[0] == 0:  # ωK has a limit there, which a point just beside zero gives.
-        omega = np.append(1e-9 * omega[1], omega[1:])
-        masses[0] = curve.rho[1] * omega[0] / 2
-    omega, masses = omega[masses != 0], masses[masses != 0]
-    parts = np.array_split(x, len(x) * len(omega) // _VALUES_AT_ONCE + 1)
-    with np.errstate(all="ignore"):
-        return np.concatenate([kernel(part[:, None], omega) @ masses for part in parts])
+    return replace(curve, omega=omega, rho=curves[0], draws=curves[1:])
 
 
 def _residuals(problem: Problem, misses: Array) -> tuple[NDArray[Any], Array, Array]:
@@ -174,7 +165,7 @@ def _fit_warnings(problem: Problem, posterior: Posterior, chi2: float) -> list[s
     if is_misfit(of_model, points) and problem.misfit == 1:
         warnings.append(
             f"This fit does not describe the data (χ²/N = {of_model / points:.3g}), though a "
-            "positive spectrum can. Try another model."
+            "spectrum can. Try another model."
         )
     elif is_misfit(chi2, points) and chi2 > 1.2 * of_model:
         warnings.append(
@@ -182,7 +173,8 @@ def _fit_warnings(problem: Problem, posterior: Posterior, chi2: float) -> list[s
             f"{chi2 / points:.3g}, against {of_model / points:.3g} on a finer one. The peaks are "
             "from that one. Use a finer grid, or leave omega out."
         )
-    for end in cut_ends(problem, posterior.omega, posterior.curves[0].sum(axis=0)):
+    is_positive = table.components == 1
+    for end in is_positive * cut_ends(problem, posterior.omega, posterior.curves[0].sum(axis=0)):
         warnings.append(
             f"ρ piles up at the end of the grid omega, at {end * equations.frequency:.4g}, so the "
             "grid is too short and distorts the rest. Use a wider grid, or leave omega out."

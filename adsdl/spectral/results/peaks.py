@@ -1,6 +1,6 @@
 """Finds the peaks that nearly every draw of a spectrum has, and measures them in each draw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -41,9 +41,16 @@ class Peak:
 
 
 def find_peaks(curve: Curve) -> tuple[Peak, ...]:
-    """The peaks that the data require, by position."""
-    omega, rho = curve.omega, curve.rho
-    draws = np.maximum(curve.draws, 0)
+    """The peaks that the data require, by position. Those of a negative ρ have negative weights."""
+    peaks = _maxima(curve.omega, curve.rho, curve.draws)
+    if not curve.positive:
+        dips = _maxima(curve.omega, -curve.rho, -curve.draws)
+        peaks += tuple(replace(dip, weight=-dip.weight) for dip in dips)
+    return tuple(sorted(peaks, key=lambda peak: peak.position))
+
+
+def _maxima(omega: Array, rho: Array, draws: Array) -> tuple[Peak, ...]:
+    rho, draws = np.maximum(rho, 0), np.maximum(draws, 0)
     tops = np.flatnonzero(is_top(rho)).tolist()
     valleys = [0, *(a + int(np.argmin(rho[a:b])) for a, b in pairwise(tops)), len(rho) - 1]
 
@@ -151,4 +158,4 @@ def _measured(omega: Array, rho: Array, draws: Array) -> Peak:
 
 def _median_and_error(values: Array) -> tuple[float, float]:
     median = float(np.median(values))
-    return median, standard_error(values - median)
+    return median, standard_error(values.ravel() - median)

@@ -8,16 +8,18 @@ from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from adsdl.engine.arrays import Array
+from adsdl.engine.arrays import Array, as_array, as_positive
 from adsdl.io.archive import is_storable, storable
 from adsdl.io.figures import BLUE, GREY, VERMILION, literal, panels
 from adsdl.io.report import aligned, remarks, with_error
 from adsdl.spectral.data.correlator import Correlator, real_parts
 from adsdl.spectral.kernels import Kernel, KernelValues
 from adsdl.spectral.models.posterior import Member
-from adsdl.spectral.results.curve import Curve
+from adsdl.spectral.results.curve import Curve, Estimate
 from adsdl.spectral.results.peaks import Peak, find_peaks, sources_of
+from adsdl.spectral.results.retarded import Retarded, hilbert_transform
 
 _LISTED_LAYERS = 3
 
@@ -32,7 +34,7 @@ class Spectrum(Curve):
     omega, rho, draws
         The grid, the best estimate on it, and equally likely spectra, one a row.
     fitted
-        The trapezoid sum of K × `rho` over `omega`, comparable with `data.values`.
+        The trapezoid sum of K × `rho` over `omega`, plus `offset`; comparable with `data.values`.
     used
         The numbers that count, as an index into the values' real parts followed by any imaginary
         parts. Copies, and parts that no spectrum can change, do not count.
@@ -46,6 +48,8 @@ class Spectrum(Curve):
         The model, the optimiser and the prior knowledge, as text.
     shape_free
         From the model "auto": ω and ρ of its fit that assumes no shape, if that describes the data.
+    offset, offset_error
+        The fitted constant, or 0 if the data call for none.
     """
 
     data: Correlator
@@ -62,6 +66,7 @@ class Spectrum(Curve):
     errors: Any = None
     fine_peaks: tuple[Peak, ...] | None = None  # if they were measured on a finer grid
     shape_free: Any = None
+    offsets: Any = None  # the fitted constant of each of the `curves`, if there is one
 
     def __post_init__(self) -> None:
         if self.used is None:  # Format version 1 counted every number.
@@ -79,10 +84,64 @@ class Spectrum(Curve):
         """How many real numbers were fitted."""
         return len(self.residuals)
 
+    @property
+    def offset(self) -> Any:
+        return Estimate.of(self._offsets).value
+
+    @property
+    def offset_error(self) -> Any:
+        return Estimate.of(self._offsets).error
+
+    @property
+    def _offsets(self) -> NDArray[Any]:
+        return np.zeros_like(self.curves[:, 0]) if self.offsets is None else self.offsets
+
+    def retarded(self, omega: ArrayLike | None = None, broadening: float = 0.0) -> Retarded:
+        """offset + ∫ ρ(ω′) / (ω + i broadening − ω′) dω′, by default on the spectrum's own grid.
+
+        A bosonic ρ counts at both signs of ω′. The result is then −χ(ω), so its offset is negated.
+        """
+        grid, curves, offsets = self.omega, self.curves, self._offsets
+        if self.kernel.over_omega:
+            curves, offsets = curves * grid.reshape(-1, *[1] * (curves.ndim - 2)), -offsets
+        points = grid if omega is None else np.atleast_1d(as_array("omega", omega, ndim=None))
+        if points.ndim > 1 or (broadening != 0 and not as_positive("broadening", broadening)):
+            raise ValueError(f"omega must have 1 dimension, but has shape {points.shape}.")
+        values = hilbert_transform(grid, curves, points + 1j * broadening)
+        if self.kernel.odd:
+            mirrored = hilbert_transform(
+                -grid[::-1], curves[:, ::-1].conj(), points + 1j * broadening
+            )
+            values, offsets = values - mirrored, -offsets
+        values += offsets[:, None]
+        return Retarded(points, values[0], values[1:])
+
+    def quasiparticle_weight(self) -> Estimate:
+        """Z = (1 − ∂Re Σ/∂ω)⁻¹ at ω = 0, if this is a self-energy.
+
+        The slope is that across ±πT/2. Draws take ±πT/4 to ±πT, so that the error includes the choice.
+        """
+        scales = self.kernel.frequency_range(self.data.x)
+        if scales is None or self.kernel.over_omega or not self.kernel.two_sided:
+            raise ValueError(f"A quasiparticle weight needs a fermionic kernel, not {self.kernel}.")
+        steps = scales[0] * (1 if self.kernel.has_constant else np.pi) * np.array([0.5, 0.25, 1])
+        ends = self.retarded(np.append(steps, -steps))
+        values, index = (
+            np.concatenate([ends.values[None], ends.draws]),
+            np.arange(1 + len(self.draws)),
+        )
+        slopes = (
+            (values[index, index % 3] - values[index, 3 + index % 3]).T / (2 * steps[index % 3])
+        ).T
+        if slopes.ndim == 1:
+            return Estimate.of(1 / (1 - slopes.real))
+        weights = np.linalg.inv(np.eye(slopes.shape[1]) - (slopes + slopes.mT.conj()) / 2)
+        return Estimate.of(weights if np.iscomplexobj(self.rho) else weights.real)
+
     @cached_property
     def peaks(self) -> tuple[Peak, ...]:
-        """The peaks that the data require, by position."""
-        return find_peaks(self) if self.fine_peaks is None else self.fine_peaks
+        """The peaks that the data require, by position. For a matrix, those of its trace."""
+        return find_peaks(self.trace()) if self.fine_peaks is None else self.fine_peaks
 
     @property
     def peak_sources(self) -> list[str]:
@@ -113,7 +172,8 @@ class Spectrum(Curve):
             "chi2": self.chi2,
             "points": self.points,
             "error_scale": self.error_scale,
-            "norm": self.integral()._asdict(),
+            "norm": self.trace().integral()._asdict(),
+            "offset": {"value": _plain(self.offset), "error": _plain(self.offset_error)},
             "peaks": [asdict(peak) for peak in self.peaks],
             "peak_sources": self.peak_sources,
             "model_weights": self.model_weights,
@@ -131,7 +191,8 @@ class Spectrum(Curve):
         if self.data.label:
             main.set_title(literal(self.data.label))
         for lower in below:
-            parts, points = np.divmod(self.used, len(self.data))
+            parts, points = np.divmod(self.used, self.data.values.size)
+            points //= self.data.values[0].size
             styles = ((colour, ".", "real"), (VERMILION, "x", "imaginary"))
             for part in np.unique(parts):
                 (shade, marker, name), here = styles[part], parts == part
@@ -165,7 +226,10 @@ class Spectrum(Curve):
             ("fit", quality if np.isfinite(self.chi2) else "no χ², since the data have no errors"),
             ("made of", ", ".join(listed)),
             *layers[:_LISTED_LAYERS],
-            ("norm", self.integral()),
+            ("norm", self.integral())
+            if self.rho.ndim == 1
+            else ("norms", Estimate(*(np.diag(a).real for a in self.integral()))),
+            *[("constant", Estimate.of(self._offsets))] * (self.offsets is not None),
         ]
         lines = ["Spectral function", aligned(rows)]
         if self.peaks:
@@ -189,3 +253,10 @@ class Spectrum(Curve):
         else:
             lines.append("The data require no peak.")
         return "\n".join(lines + remarks(self.notes, self.warnings))
+
+
+def _plain(value: Any) -> Any:
+    """For JSON, which has neither arrays nor complex numbers."""
+    if np.iscomplexobj(value):
+        return {"real": _plain(value.real), "imag": _plain(value.imag)}
+    return np.asarray(value).tolist()

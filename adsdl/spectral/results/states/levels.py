@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
@@ -71,16 +70,9 @@ class Levels(Saveable):
             [
                 n,
                 with_error(row[0].real, errors[0].real),
-                *map(_cell, row[1:shown], errors[1:]),
+                *map(with_error, row[1:shown], errors[1:]),
                 *more,
             ]
             for n, (row, errors) in enumerate(zip(self.values, self.errors, strict=True))
         ]
         return aligned([["n", "energy", *names, *more], *rows])
-
-
-def _cell(value: Any, error: Any) -> str:
-    if not np.iscomplexobj(value):
-        return with_error(value, error)
-    sign = "−" if value.imag < 0 else "+"
-    return f"{with_error(value.real, error.real)} {sign} {with_error(abs(value.imag), error.imag)}i"

@@ -1,0 +1,1 @@
+"""Positive semidefinite matrices of spectra, fitted jointly."""

@@ -1,0 +1,48 @@
+"""What a returned spectrum predicts of the data, by the trapezoid rule and the kernel itself."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adsdl.engine.arrays import Array
+from adsdl.engine.ensemble import member_stream
+from adsdl.engine.quadrature import trapezoid_weights
+from adsdl.spectral.kernels import Kernel
+from adsdl.spectral.problem.equations import Equations
+from adsdl.spectral.results.curve import Curve
+
+_VALUES_AT_ONCE = 200_000  # of the kernel
+
+
+def integrated(
+    kernel: Kernel, omega: Array, rho: NDArray[Any], x: Array, odd: bool
+) -> NDArray[Any]:
+    """∫ K ρ dω at each x, for `rho` along the first axis."""
+    masses = (trapezoid_weights(omega) * rho.T).T
+    if odd and omega[0] == 0:  # ωK has a limit there, which a point just beside zero gives.
+        omega = np.append(1e-9 * omega[1], omega[1:])
+        masses[0] = rho[1] * omega[0] / 2
+    has_weight = masses.reshape(len(omega), -1).any(axis=1)
+    omega, masses = omega[has_weight], masses[has_weight]
+    parts = np.array_split(x, len(x) * len(omega) // _VALUES_AT_ONCE + 1)
+    with np.errstate(all="ignore"):
+        return np.concatenate([np.tensordot(kernel(p[:, None], omega), masses, 1) for p in parts])
+
+
+def fitted_constants(equations: Equations, curve: Curve, seed: int, stream: int = 0) -> Array:
+    """The constant that goes with each of the `curves`. A draw's has the data's noise too."""
+    constants = np.full(1 + len(curve.draws), equations.sign * equations.shift)
+    if equations.terms:
+        numbers = equations.numbers
+        x, place = np.unique(numbers.x, return_inverse=True)
+        values = integrated(equations.kernel, curve.omega, curve.curves.T, x, equations.odd)[place]
+        misses = numbers.values[:, None] - np.where(
+            numbers.is_imaginary[:, None], values.imag, values.real
+        )
+        amplitudes, covariance = equations.amplitudes(misses)
+        constants += amplitudes[0]
+        constants[1:] += covariance[0, 0] ** 0.5 * member_stream(seed, 5, stream).standard_normal(
+            len(curve.draws)
+        )
+    return constants

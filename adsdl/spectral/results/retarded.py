@@ -1,0 +1,81 @@
+"""The function on the real axis whose imaginary part is −πρ."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adsdl.engine.arrays import Array
+from adsdl.io.archive import Saveable, storable
+from adsdl.io.figures import BLUE, VERMILION, draw_band, literal, panels
+from adsdl.spectral.results.curve import standard_error
+
+_VALUES_AT_ONCE = 200_000
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False)
+class Retarded(Saveable):
+    """Complex `values` at `omega`, with equally likely `draws` along the first axis."""
+
+    omega: Array
+    values: NDArray[Any]
+    draws: NDArray[Any]
+
+    @cached_property
+    def errors(self) -> NDArray[Any]:
+        """Those of the real and the imaginary parts, as one complex number."""
+        return standard_error(self.draws - self.values)
+
+    def to_table(self) -> dict[str, Array]:
+        """Named columns. Those of a matrix end in the row and column."""
+        columns = {"omega": self.omega}
+        for index in np.ndindex(self.values.shape[1:]):
+            name, values, errors = (
+                "".join(f"_{i}" for i in index),
+                self.values[:, *index],
+                self.errors[:, *index],
+            )
+            columns |= {f"real{name}": values.real, f"real_error{name}": errors.real}
+            columns |= {f"imag{name}": values.imag, f"imag_error{name}": errors.imag}
+        return columns
+
+    def plot(self, ax: Any = None, *, unit: str = "") -> Any:
+        """Draw both parts with their errors, for a matrix those of its diagonal; return the axes."""
+        (ax,) = panels(ax, 1, (6, 4))
+        own = (np.einsum("jaa->aj", a) if a.ndim > 1 else [a] for a in (self.values, self.errors))
+        for index, (values, errors) in enumerate(zip(*own, strict=True)):
+            for part, name, colour in ((np.real, "real", BLUE), (np.imag, "imaginary", VERMILION)):
+                ax.plot(self.omega, part(values), color=colour, label=name * (index == 0))
+                draw_band(ax, self.omega, part(values - errors), part(values + errors), colour)
+        ax.set(xlabel=f"ω [{literal(unit)}]" if unit else "ω")
+        ax.legend(frameon=False)
+        return ax
+
+    def __repr__(self) -> str:
+        return f"A retarded function on {len(self.omega)} points from ω = {self.omega[0]:.4g} to {self.omega[-1]:.4g}"
+
+
+def hilbert_transform(grid: Array, curves: NDArray[Any], z: NDArray[Any]) -> NDArray[Any]:
+    """∫ ρ(ω) / (z − ω) dω, exactly for straight lines between the points of `grid`, along axis 1.
+
+    With u = (b − a)/(z − b) and L = ln(1 + u), a cell from a to b gives its ends the weights
+    1 − L/u and L − (1 − L/u). ρ falls to zero just past each end, where a step would diverge.
+    """
+    steps = np.diff(grid)
+    edges = np.concatenate([[grid[0] - 1e-4 * steps[0]], grid, [grid[-1] + 1e-4 * steps[-1]]])
+    # Exactly on a point, the logarithms of its two cells diverge and cancel.
+    z = z + 1e-10j * np.interp(z.real, grid[1:], steps) * (z.imag == 0)
+    flat, parts = np.moveaxis(curves, 1, 0).reshape(len(grid), -1), []
+    for own in np.array_split(z, 1 + len(z) * len(grid) // _VALUES_AT_ONCE):
+        distances = own[:, None] - edges
+        u = np.diff(edges) / distances[:, 1:]
+        is_far = np.abs(u) < 1e-3
+        logs = -np.diff(np.log(distances))
+        lower = np.where(is_far, u * (1 / 2 - u * (1 / 3 - u * (1 / 4 - u / 5))), 1 - logs / u)
+        upper = np.where(is_far, u * (1 - lower), logs) - lower
+        weights = lower[:, 1:] + upper[:, :-1]
+        parts.append(weights.real @ flat + 1j * (weights.imag @ flat))
+    return np.moveaxis(np.concatenate(parts).reshape(len(z), len(curves), *curves.shape[2:]), 0, 1)

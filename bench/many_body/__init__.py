@@ -1,0 +1,1 @@
+"""Self-energies, matrices and signed spectra beside ana_cont."""
