@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench accuracy lattice gpu
+.PHONY: demo test lint bench accuracy lattice many-body gpu
 
 demo: $(VENV)/has-package
 	$(BIN)/adsdl demo --output demo_output
@@ -23,6 +23,9 @@ accuracy: $(VENV)/has-ana_cont
 
 lattice: $(VENV)/has-bench
 	$(BIN)/python -m bench.lattice
+
+many-body: $(VENV)/has-ana_cont
+	$(BIN)/python -m bench.many_body
 
 gpu: $(VENV)/has-gpu-bench
 	$(BIN)/python -m pytest bench/gpu

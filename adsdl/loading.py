@@ -12,4 +12,4 @@ def load(path: str | os.PathLike[str]) -> Any:
     for name in dir(adsdl):  # Importing a class is what lets the archive build it.
         getattr(adsdl, name)
     content = read_archive(path)
-    return adsdl.Series(content) if isinstance(content, tuple) else content
+    return adsdl.Series.of_saved(content) if isinstance(content, tuple) else content

@@ -46,6 +46,7 @@ def by_lsdensities(case, centres):
             periodicity="COSH" if case.period else "EXP",
             num_boot=len(resamples),
             sigma=WIDTH,
+            A0cut=0.1,
             emin=centres[0],
             emax=centres[-1],
             logpath=folder,

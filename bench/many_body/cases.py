@@ -29,11 +29,9 @@ class Case:
             self.truth.shape
         )
 
-    def error(self, rho, elements=...):
-        """Relative L2, over all elements or the chosen ones."""
-        return np.linalg.norm((rho - self.truth)[:, elements]) / np.linalg.norm(
-            self.truth[:, elements]
-        )
+    def error(self, rho):
+        """Relative L2, over all elements."""
+        return np.linalg.norm(rho - self.truth) / np.linalg.norm(self.truth)
 
     def held(self, spectrum, level):
         """The share of the points above 5% of their element's maximum that the band holds."""

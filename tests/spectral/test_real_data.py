@@ -88,3 +88,17 @@ def test_srvo3_has_its_three_features(real_data):
     positions = result.omega[find_peaks(result.rho, prominence=0.01)[0]]
     np.testing.assert_allclose(positions, [-2.06, 0.41, 2.47], rtol=0.15)
     assert result.error_scale < 0.6
+
+
+def test_srvo3_self_energy_gives_its_hartree_term(real_data):
+    data = read_correlator(real_data / "srvo3_self_energy/sigma.dat")
+    fits = [
+        reconstruct(
+            adsdl.Correlator(data.x, data.values + added, data.errors), kernels.FermionMatsubara()
+        )
+        for added in (0, 0.03, 3)
+    ]
+    assert abs(fits[0].offset - 2.91694) < 2 * fits[0].offset_error < 0.01
+    for fit, added in zip(fits, (0, 0.03, 3), strict=True):
+        assert fit.offset - added == pytest.approx(fits[0].offset, abs=1e-9)
+        np.testing.assert_allclose(fit.rho, fits[0].rho, atol=1e-9)

@@ -5,7 +5,6 @@
 Given those, the data are Gaussian and so is ρ. A Metropolis chain over them gives the draws.
 """
 
-import os
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -18,11 +17,10 @@ from adsdl.spectral.models.mixture.network.steps import matern_waves
 from adsdl.spectral.models.posterior import Member, Posterior, Settings
 from adsdl.spectral.problem.problem import Problem
 
-K = eval("dict(" + os.environ.get("K", "") + ")")
-
 _KNOTS, _WAVES, _ENVELOPE_WAVES = 160, 56, 12
-_LENGTH, _SMOOTHNESS = K.get("len", 0.08), K.get("nu", 2.0)
-_ENVELOPE = K.get("env", 1.5) * matern_waves(_KNOTS, _ENVELOPE_WAVES, K.get("elen", 0.15))
+# Other lengths, smoothnesses and envelopes change the error on the tuning suite by under 10%.
+_LENGTH, _SMOOTHNESS = 0.08, 1.6
+_ENVELOPE = 1.5 * matern_waves(_KNOTS, _ENVELOPE_WAVES, 0.08)
 _WARM_UP, _DRAWS, _THINNING = 400, 200, 4
 _SIZE, _LOG_LENGTH, _CENTRE, _LOG_WIDTH, _SHAPE = range(5)
 
@@ -46,7 +44,7 @@ class _Process(NamedTuple):
             np.sqrt(lines.weights @ (lines.positions - lines.centre) ** 2 / lines.total),
             0.02 * np.ptp(omega),
         )
-        detail = K.get("det", 0.5) * np.hypot(scale, lines.centre)
+        detail = 0.5 * np.hypot(scale, lines.centre)
         knots = detail * np.sinh(np.linspace(*np.arcsinh(omega[[0, -1]] / detail), _KNOTS))
         shape = omega / np.hypot(omega, detail) if problem.table.odd else np.ones_like(omega)
         if problem.default_model is not None:
@@ -71,11 +69,9 @@ class _Process(NamedTuple):
             1.5 * self.scale * np.exp(0.5 * hyper[_LOG_WIDTH])
         )
         envelope = (
-            self.height
-            * np.exp(hyper[_SIZE] + hyper[_SHAPE:] @ _ENVELOPE)
-            / (1 + offsets**2) ** K.get("tail", 1.5)
+            self.height * np.exp(hyper[_SIZE] + hyper[_SHAPE:] @ _ENVELOPE) / (1 + offsets**2)
         )
-        length = _LENGTH * np.exp(K.get("ls", 0.6) * hyper[_LOG_LENGTH])
+        length = _LENGTH * np.exp(0.6 * hyper[_LOG_LENGTH])
         return matern_waves(_KNOTS, _WAVES, length, _SMOOTHNESS) * envelope
 
     def log_evidence(self, hyper: Array) -> float:
@@ -89,10 +85,6 @@ class _Process(NamedTuple):
 @dataclass(frozen=True)
 class Signed:
     """What the model "auto" becomes with `positive=False`."""
-
-    def reach(self, problem: Problem) -> float:
-        """With more room, since lines of both signs fit on a shorter range than a smooth ρ."""
-        return K.get("reach", 1.3) * problem.reach()
 
     def fit(self, problem: Problem, settings: Settings) -> Posterior:
         process, rng = _Process.of(problem), member_stream(settings.seed, 0)

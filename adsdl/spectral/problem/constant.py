@@ -34,7 +34,7 @@ def with_constant_if_needed(
     shifted = posed(constant=True)
     if shifted.equations.points < points:  # The real parts were nothing but a constant.
         return shifted, True
-    reach = np.inf if plain.given is not None else _ROOM * shifted.reach()
+    reach = np.inf if plain.given is not None else (_ROOM if is_positive else 1) * shifted.reach()
 
     def chi2_of(problem: Problem) -> float:
         nodes = np.union1d(plain.table.nodes(12), shifted.lines.positions)

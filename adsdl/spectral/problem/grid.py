@@ -6,12 +6,13 @@ from numpy.typing import ArrayLike
 from adsdl.engine.arrays import Array, as_array, as_count, first_entry
 from adsdl.engine.quadrature import subdivided, trapezoid_weights
 from adsdl.spectral.kernels import Kernel
-from adsdl.spectral.problem.line_fit import LineFit, charged_chi2, chi2_within
+from adsdl.spectral.problem.line_fit import LineFit, best_lines, chi2_within
 from adsdl.spectral.problem.table import KernelTable
 
 MAX_GRID_POINTS = 20_000
 _CHOSEN_POINTS = 501
 _MARGIN = 1.6  # on the shortest range that fits: lines reach less far than a smooth spectrum
+_SIGNED_MARGIN = 2.0
 
 
 def checked_grid(omega: ArrayLike, kernel: Kernel) -> Array:
@@ -26,13 +27,13 @@ def checked_grid(omega: ArrayLike, kernel: Kernel) -> Array:
     return grid
 
 
-def needed_reach(table: KernelTable, weight: float | None = None) -> float:
+def needed_reach(table: KernelTable) -> float:
     """The least |ω| that a spectrum must reach to fit as well as on the whole table, with room."""
     nodes, columns = table.seen(table.nodes(8))
 
     def chi2_out_to(reach: float) -> float:
         inside = np.tile(np.abs(nodes) <= reach, table.components)
-        return charged_chi2(columns[:, inside], table.target, weight) + table.leftover
+        return best_lines(columns[:, inside], table.target)[1] + table.leftover
 
     low, high = max(1.0, np.abs(nodes).min()), np.abs(nodes).max()
     least = chi2_out_to(high)
@@ -44,6 +45,21 @@ def needed_reach(table: KernelTable, weight: float | None = None) -> float:
     # Weak or few data are content with a short range, which says little about the spectrum.
     ignorance = 15 / np.sqrt(np.linalg.norm(table.target) + 1) + 20 / len(table.basis) ** 2
     return float((_MARGIN + ignorance) * high)
+
+
+def signed_reach(table: KernelTable) -> float:
+    """The same for ρ of either sign, which fits on any range: where random ρ is likeliest to."""
+    found, length = [], np.linalg.norm(table.target)
+    for reach in np.geomspace(min(2.0, table.edges[-1]), table.edges[-1], 24):
+        ends = np.arcsinh([5 * max(table.edges[0] / reach, -1), 5])
+        grid = reach / 5 * np.sinh(np.linspace(ends[0], ends[1], 200))
+        envelope = (grid if table.odd else 1) / (1 + (3 * grid / reach) ** 2)
+        axes, sizes, _ = np.linalg.svd(table.trapezoid(grid)[:, : len(grid)] * envelope)
+        heights = np.geomspace(0.1, 1e3, 25) * length / sizes[0]
+        variances = 1 + np.outer(heights, sizes) ** 2
+        costs = np.sum((table.target @ axes) ** 2 / variances + np.log(variances), axis=1)
+        found.append((costs.min(), reach))
+    return float(_SIGNED_MARGIN * min(found)[1])
 
 
 def chosen_grid(table: KernelTable, lines: LineFit) -> Array:

@@ -103,15 +103,9 @@ def fit_lines(table: KernelTable, equations: Equations) -> LineFit:
 
 
 def chi2_within(table: KernelTable, nodes: Array, weight: float | None = None) -> float:
-    """The least χ² of lines at these frequencies; with a charge on a total far above `weight`."""
-    return charged_chi2(table(nodes), table.target, weight) + table.leftover
-
-
-def charged_chi2(columns: Array, target: Array, weight: float | None) -> float:
-    """Lines of both signs fit anything on any range, if they may be heavy enough."""
+    """The least χ² of lines at these frequencies, with a charge on a total far above `weight`."""
+    columns, target = table(nodes), table.target
     if weight is not None:
-        columns, target = (
-            np.vstack([columns, np.full(columns.shape[1], 1 / weight)]),
-            np.append(target, 0),
-        )
-    return best_lines(columns, target)[1]
+        columns = np.vstack([columns, np.full(columns.shape[1], 1 / weight)])
+        target = np.append(target, 0)
+    return best_lines(columns, target)[1] + table.leftover

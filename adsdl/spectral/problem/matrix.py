@@ -181,7 +181,8 @@ def _shared_equations(
     """With every number that any component may need, each at the least error that any has."""
     equations, first = trace.equations, parts[0]
     numbers = Numbers.of(first, equations.kernel, np.iscomplexobj(first.values), False)
-    numbers = numbers[~numbers.copies()].times(equations.sign)
+    is_wild = np.isin(numbers.index % len(first), equations.left_out.index % len(first))
+    numbers = numbers[~(numbers.copies() | is_wild)].times(equations.sign)
     errors = np.array([np.resize(real_parts(p.errors), len(real_parts(p.values))) for p in parts])[
         :, numbers.index
     ]

@@ -10,7 +10,7 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.quadrature import trapezoid_weights
 from adsdl.spectral.problem.equations import Equations
-from adsdl.spectral.problem.grid import can_fit, chosen_grid, needed_reach, piles_up
+from adsdl.spectral.problem.grid import can_fit, chosen_grid, needed_reach, piles_up, signed_reach
 from adsdl.spectral.problem.line_fit import LineFit, fit_lines
 from adsdl.spectral.problem.table import KernelTable, column_norms, tabulate
 
@@ -43,7 +43,7 @@ class Problem:
 
     def reach(self) -> float:
         """How far in |ω| a grid of our choosing should go."""
-        return needed_reach(self.table, self.lines.total if self.table.components > 1 else None)
+        return (needed_reach if self.table.components == 1 else signed_reach)(self.table)
 
     def reaching(self, reach: float) -> Self:
         """This problem out to |ω| = `reach`. A lower end that is not its mirror image stays."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import member_stream
 from adsdl.engine.quadrature import trapezoid_weights
+from adsdl.spectral.data.autocorrelation import variance_factor
 from adsdl.spectral.kernels import Kernel
 from adsdl.spectral.problem.equations import Equations
 from adsdl.spectral.results.curve import Curve
@@ -42,7 +43,20 @@ def fitted_constants(equations: Equations, curve: Curve, seed: int, stream: int 
         )
         amplitudes, covariance = equations.amplitudes(misses)
         constants += amplitudes[0]
-        constants[1:] += covariance[0, 0] ** 0.5 * member_stream(seed, 5, stream).standard_normal(
-            len(curve.draws)
-        )
+        left = equations.whitened(misses[:, 0])[~numbers.is_imaginary]
+        variance = covariance[0, 0] + _hidden_variance(left, numbers.errors, covariance[0, 0])
+        noise = member_stream(seed, 5, stream).standard_normal(len(curve.draws))
+        constants[1:] += variance**0.5 * noise
     return constants
+
+
+def _hidden_variance(residuals: Array, errors: Array, plain: float) -> float:
+    """What neighbouring residuals that are correlated add to a constant's `plain` variance.
+
+    They average down more slowly. And what they lack of their stated errors is then noise common
+    to all, as from a Monte Carlo density, which the constant has absorbed.
+    """
+    if (factor := variance_factor(residuals[:, None])) == 1:
+        return 0.0
+    seen = float(np.mean(residuals**2))
+    return max(factor * seen - 1, 0) * plain + max(1 - seen, 0) * float(errors.min()) ** 2

@@ -1,6 +1,6 @@
 """The result of `reconstruct_many`: spectra over momenta or temperatures."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,6 +20,14 @@ class Series(list[Any], Saveable):
 
     `omega` is one grid for all, and `rho` has a row for each on it, NaN where a fit failed.
     """
+
+    def saved_form(self) -> list[Any]:
+        """With the text of each exception."""
+        return [result if isinstance(result, Spectrum) else str(result) for result in self]
+
+    @classmethod
+    def of_saved(cls, results: tuple[Any, ...]) -> Self:
+        return cls(RuntimeError(own) if isinstance(own, str) else own for own in results)
 
     @property
     def _spectra(self) -> list[Spectrum]:
