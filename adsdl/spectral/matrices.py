@@ -11,7 +11,8 @@ from adsdl.engine.quadrature import common_grid, hats, subdivided
 from adsdl.spectral.data.correlator import Correlator, real_parts
 from adsdl.spectral.data.hermitian import Matrices, combination
 from adsdl.spectral.kernels import Kernel
-from adsdl.spectral.models.matrix.joint import Layout, best_axes, fit_jointly
+from adsdl.spectral.models.matrix.joint import fit_jointly
+from adsdl.spectral.models.matrix.priors import Layout, best_axes
 from adsdl.spectral.models.posterior import Member, Settings
 from adsdl.spectral.problem.matrix import MatrixProblem, basis_for
 from adsdl.spectral.problem.prepare import prepare
@@ -113,7 +114,12 @@ def _jointly(
     shape = replace(trace, default_model=None).shape(knots / equations.frequency)
     floor = _FLOOR * scalars[0, 0].max() * shape / shape.max() + 1e-100
     layout = Layout(
-        omega / equations.frequency, to_grid, scalars[0], np.moveaxis(scalars[1:], 0, -1), floor
+        knots / equations.frequency,
+        omega / equations.frequency,
+        to_grid,
+        scalars[0],
+        np.moveaxis(scalars[1:], 0, -1),
+        floor,
     )
     norm = knowledge["norm"]
     known = None if norm is None else tuple(np.append(norm, 0)[:2] / equations.weight)

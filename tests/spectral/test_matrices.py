@@ -8,6 +8,7 @@ from scipy.stats import ortho_group, unitary_group
 import adsdl
 from adsdl import Correlator, FitWarning, check_gradient, kernels, reconstruct
 from adsdl.spectral.data.hermitian import hermitian_basis
+from adsdl.spectral.models.matrix.dyson import Dyson
 from adsdl.spectral.models.matrix.exponential import Exponential
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -45,19 +46,20 @@ def assert_holds(fit, truth, most_error=0.15):
 
 
 @pytest.mark.parametrize("is_complex", [False, True])
-def test_jacobian(is_complex):
-    rng, basis = np.random.default_rng(0), hermitian_basis(3, is_complex)
-    count = len(basis)
-    arrays = [
-        rng.normal(size=shape)
-        for shape in [(count, 4, 9), (count, count), (4 * count,) * 2, (3, 9), count]
-    ]
-    model = Exponential(basis, *arrays, np.zeros((9, count)), np.zeros(4 * count))
-    for theta in (
-        0.3 * rng.normal(size=3 * count),
-        np.zeros(3 * count),
-    ):  # also where λ's are equal
-        assert check_gradient(lambda p: (model.residuals_at(p), model.jacobian_at(p)), theta) < 1e-6
+@pytest.mark.parametrize("kind", [Exponential, Dyson])
+def test_jacobian(kind, is_complex):
+    rng, basis, knots = np.random.default_rng(0), hermitian_basis(3, is_complex), np.arange(9.0)
+    count, more = len(basis), {}
+    shapes = (count, 4, 9), (count, count), (4 * count,) * 2, (3, 9), (count, count)
+    if kind is Dyson:
+        more = {"frequencies": knots + 0.3j, "levels": rng.normal(size=count), "scales": (0.1, 2)}
+        more["hilbert"] = 1 / (knots[:, None] + 0.5j - knots)
+    arrays = [0.5 * rng.normal(size=shape) for shape in shapes]
+    model = kind(basis, *arrays, np.zeros((9, count)), np.zeros(4 * count), **more)
+    for spread in (0.3, 0.0):  # also where eigenvalues are equal
+        theta = spread * rng.normal(size=model.size)
+        error = check_gradient(lambda p: (model.residuals_at(p), model.jacobian_at(p)), theta)
+        assert error < 1e-6
 
 
 @pytest.mark.parametrize(

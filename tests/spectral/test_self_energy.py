@@ -8,7 +8,7 @@ from scipy.special import eval_legendre, wofz
 
 import adsdl
 from adsdl import Correlator, FitWarning, kernels, reconstruct
-from adsdl.spectral.results.retarded import hilbert_transform
+from adsdl.engine.quadrature import hilbert_transform
 from tests.spectral.problems import l2_error
 
 pytestmark = pytest.mark.filterwarnings("error")

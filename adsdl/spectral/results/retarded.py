@@ -12,8 +12,6 @@ from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, VERMILION, draw_band, literal, panels
 from adsdl.spectral.results.curve import standard_error
 
-_VALUES_AT_ONCE = 200_000
-
 
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,26 +54,3 @@ class Retarded(Saveable):
 
     def __repr__(self) -> str:
         return f"A retarded function on {len(self.omega)} points from ω = {self.omega[0]:.4g} to {self.omega[-1]:.4g}"
-
-
-def hilbert_transform(grid: Array, curves: NDArray[Any], z: NDArray[Any]) -> NDArray[Any]:
-    """∫ ρ(ω) / (z − ω) dω, exactly for straight lines between the points of `grid`, along axis 1.
-
-    With u = (b − a)/(z − b) and L = ln(1 + u), a cell from a to b gives its ends the weights
-    1 − L/u and L − (1 − L/u). ρ falls to zero just past each end, where a step would diverge.
-    """
-    steps = np.diff(grid)
-    edges = np.concatenate([[grid[0] - 1e-4 * steps[0]], grid, [grid[-1] + 1e-4 * steps[-1]]])
-    # Exactly on a point, the logarithms of its two cells diverge and cancel.
-    z = z + 1e-10j * np.interp(z.real, grid[1:], steps) * (z.imag == 0)
-    flat, parts = np.moveaxis(curves, 1, 0).reshape(len(grid), -1), []
-    for own in np.array_split(z, 1 + len(z) * len(grid) // _VALUES_AT_ONCE):
-        distances = own[:, None] - edges
-        u = np.diff(edges) / distances[:, 1:]
-        is_far = np.abs(u) < 1e-3
-        logs = -np.diff(np.log(distances))
-        lower = np.where(is_far, u * (1 / 2 - u * (1 / 3 - u * (1 / 4 - u / 5))), 1 - logs / u)
-        upper = np.where(is_far, u * (1 - lower), logs) - lower
-        weights = lower[:, 1:] + upper[:, :-1]
-        parts.append(weights.real @ flat + 1j * (weights.imag @ flat))
-    return np.moveaxis(np.concatenate(parts).reshape(len(z), len(curves), *curves.shape[2:]), 0, 1)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from adsdl.engine.arrays import Array, as_array, as_positive
+from adsdl.engine.quadrature import hilbert_transform
 from adsdl.io.archive import is_storable, storable
 from adsdl.io.figures import BLUE, GREY, VERMILION, literal, panels
 from adsdl.io.report import aligned, remarks, with_error
@@ -19,7 +20,7 @@ from adsdl.spectral.kernels import Kernel, KernelValues
 from adsdl.spectral.models.posterior import Member
 from adsdl.spectral.results.curve import Curve, Estimate
 from adsdl.spectral.results.peaks import Peak, find_peaks, sources_of
-from adsdl.spectral.results.retarded import Retarded, hilbert_transform
+from adsdl.spectral.results.retarded import Retarded
 
 _LISTED_LAYERS = 3
 

@@ -29,7 +29,7 @@ def exponential_backward(logs: Array, axes: Matrices, basis: Matrices) -> Array:
 
 @dataclass
 class Exponential:
-    """The residuals of h = mean + (spreads × θ) @ waves on knots, and their Jacobian.
+    """The residuals of h = mean + spreads @ θ @ waves on knots, and their Jacobian.
 
     θ has a row for each component, in the basis in which ρ is nearly diagonal.
     """
@@ -39,23 +39,30 @@ class Exponential:
     rotation: Array  # to that basis
     mixing: Array | None
     waves: Array
-    spreads: Array
+    spreads: Array  # (components, components)
     mean: Array  # (knots, components)
     target: Array
     values: Array = field(init=False)  # ρ_μ at the knots, in the data's basis
 
+    @property
+    def size(self) -> int:
+        return len(self.basis) * len(self.waves)
+
     def residuals_at(self, theta: Array) -> Array:
-        h = self.mean + self.waves.T @ (theta.reshape(len(self.basis), -1).T * self.spreads)
-        values, *self._eigen = exponential_forward(h, self.basis)
+        return self._residuals_of(self._exponential(theta.reshape(len(self.basis), -1)))
+
+    def _exponential(self, theta: Array) -> Array:
+        h = self.mean + (self.spreads @ theta @ self.waves).T
+        values, logs, axes = exponential_forward(h, self.basis)
+        self._eigen = logs, axes
+        return values
+
+    def _residuals_of(self, values: Array) -> Array:
         self.values = values @ self.rotation.T
         return self._mixed((self.kernels @ self.values.T[..., None]).ravel() - self.target)
 
     def jacobian_at(self, _: Array) -> Array:
-        slopes = (
-            self.rotation
-            @ exponential_backward(self._eigen[0], self._eigen[1], self.basis)
-            * self.spreads
-        )
+        slopes = self.rotation @ exponential_backward(*self._eigen, self.basis) @ self.spreads
         by_wave = np.multiply(
             slopes.transpose(1, 0, 2)[..., None], self.waves.T[:, None], order="C"
         )
