@@ -13,7 +13,7 @@ LAYERS = [
     ["cli", "papers", "holography", "io", "engine"],
     *(
         [f"spectral.{name}" for name in (entry, "results", "models", "atlas", "problem", "data")]
-        for entry in ("reconstruct", "fit_states", "bounds")
+        for entry in ("reconstruct", "matrices", "fit_states", "bounds")
     ),
     [
         f"holography.{name}"

@@ -44,7 +44,7 @@ def is_top(curves: Array) -> NDArray[np.bool_]:
 
 
 def common_grid(grids: Sequence[Array], most: int) -> Array:
-    """A grid of at most so many points that spans all these, and is fine wherever any of them is."""
+    """A grid of at most so many points that spans all these, and is fine where any of them is."""
     if len(every := np.unique(np.concatenate(grids))) <= most:
         return every
     middles = (every[1:] + every[:-1]) / 2

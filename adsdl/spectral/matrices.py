@@ -50,7 +50,11 @@ def reconstruct_matrix(
         np.eye(size)[None] / size if knowledge["positive"] else _principal(data, basis, is_complex)
     )
     first = fit(directions[0])
-    options = knowledge | {"norm": None, "examples": None, "constant": first.offsets is not None}
+    options: dict[str, Any] = knowledge | {
+        "norm": None,
+        "examples": None,
+        "constant": first.offsets is not None,
+    }
     alone = prepare(first.data, kernel, first.omega if grid is None else grid, **options)
     problem = MatrixProblem.of(
         data, alone, *(knowledge[name] for name in ("symmetric", "constant", "rescale_errors"))

@@ -50,7 +50,8 @@ def maxent(data, kernel, omega, rule="chi2kink", *, over_omega=False, off_diagon
 
     `over_omega` takes the entropy of ρ/ω, as ana_cont's own bosonic kernels do. It is handed the
     whitened kernel as a matrix, scaled so that its absolute thresholds suit the problem.
-    `off_diagonal` is the default model of a ρ with either sign. Returns ρ and the default model's weight.
+    `off_diagonal` is the default model of a ρ with either sign.
+    Returns ρ and the default model's weight.
     """
     nodes = np.maximum(omega, 1e-9 * omega[1]) if kernel.odd else omega
     factor = nodes if over_omega else np.maximum(omega != 0, nodes if kernel.odd else 1)

@@ -87,8 +87,9 @@ def sizes():
             ratios.append((seconds, size**2 * np.mean(own), case.held(spectrum, 0.95)))
         joint, apart, held = np.median(ratios, axis=0)
         print(
-            f"- {size} × {size} {model.__name__}: {joint:.3g} s; {size**2} scalar fits {apart:.3g} s; band {held:.0%}"
+            f"- {size} × {size} {model.__name__}: {joint:.3g} s, with a band that holds {held:.0%}"
         )
+        print(f"  {size**2} scalar fits: {apart:.3g} s")
 
 
 PULLS = {"Pull of the constant": constant_pull, "Pull of Z": weight_pull}

@@ -140,7 +140,8 @@ class Correlator(Saveable):
     def __getitem__(self, elements: tuple[Any, Any]) -> Correlator:
         """One element of a matrix, as `data[0, 1]`, or a block, as `data[:2, :2]`."""
         if self.values.ndim == 1 or not isinstance(elements, tuple) or len(elements) != 2:
-            raise TypeError("Only a matrix of correlators has elements, such as data[0, 1].")
+            # A KeyError also tells NumPy that this is no sequence.
+            raise KeyError("Only a matrix of correlators has elements, such as data[0, 1].")
         rows, columns = elements
         index = self._index[:, rows][..., columns]
         return self._followed_by(self._averaged(self.x, index, index))

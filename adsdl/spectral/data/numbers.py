@@ -59,6 +59,11 @@ class Numbers:
     def __len__(self) -> int:
         return len(self.index)
 
+    @property
+    def constant(self) -> Array:
+        """What a real constant of 1 adds to each."""
+        return np.where(self.is_imaginary, 0.0, 1.0)
+
     def times(self, sign: float) -> Self:
         return replace(self, signs=sign * self.signs, values=sign * self.values)
 

@@ -5,6 +5,7 @@
 Given those, the data are Gaussian and so is ρ. A Metropolis chain over them gives the draws.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -40,12 +41,11 @@ class _Process(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> Self:
         lines, omega = problem.lines, problem.omega
-        scale = max(
-            np.sqrt(lines.weights @ (lines.positions - lines.centre) ** 2 / lines.total),
-            0.02 * np.ptp(omega),
-        )
-        detail = 0.5 * np.hypot(scale, lines.centre)
-        knots = detail * np.sinh(np.linspace(*np.arcsinh(omega[[0, -1]] / detail), _KNOTS))
+        variance = float(lines.weights @ (lines.positions - lines.centre) ** 2) / lines.total
+        scale = max(math.sqrt(variance), 0.02 * float(np.ptp(omega)))
+        detail = 0.5 * math.hypot(scale, lines.centre)
+        first, last = np.arcsinh(omega[[0, -1]] / detail)
+        knots = detail * np.sinh(np.linspace(first, last, _KNOTS))
         shape = omega / np.hypot(omega, detail) if problem.table.odd else np.ones_like(omega)
         if problem.default_model is not None:
             shape = problem.default_model(omega * problem.equations.frequency)
@@ -77,7 +77,7 @@ class _Process(NamedTuple):
     def log_evidence(self, hyper: Array) -> float:
         """From the QR factors of [Jᵀ; I], which lose no digits to the square in J Jᵀ + I."""
         stacked = np.vstack([self.basis(hyper) @ self.matrix.T, np.eye(len(self.target))])
-        triangle = np.linalg.qr(stacked, mode="r")
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
         whitened = np.linalg.solve(triangle.T, self.target)
         return float(-whitened @ whitened / 2 - np.log(np.abs(np.diag(triangle))).sum())
 

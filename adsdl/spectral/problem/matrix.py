@@ -22,11 +22,12 @@ from adsdl.spectral.data.samples import Samples
 from adsdl.spectral.kernels import Kernel
 from adsdl.spectral.problem.equations import Component, Equations
 from adsdl.spectral.problem.problem import Problem
-from adsdl.spectral.problem.scatter import is_misfit
+from adsdl.spectral.problem.scatter import is_misfit, scatter_note
 from adsdl.spectral.problem.table import KernelTable, tabulate
 
 MAX_MATRIX_SIZE = 10
 _MOST_SIGNAL = 3e6  # over noise; straight lines between so few knots follow no finer detail
+_MOST_SCATTER = 10.0  # times the errors; more is taken for a misfit
 _CHANCE = 1e-5  # that noise passes for imaginary parts, or for a constant
 
 
@@ -48,8 +49,8 @@ def basis_for(data: Correlator, kernel: Kernel) -> tuple[Matrices, bool]:
         and np.mean(np.abs(data.values - data.values.mT.conj()) ** 2 / errors**2) > 25
     ):
         raise ValueError(
-            "The matrix is far from Hermitian: G_ab and G_ba* differ by many errors. Check its axes "
-            "and signs, or continue its elements one by one with positive=False."
+            "The matrix is far from Hermitian: G_ab and G_ba* differ by many errors. Check its "
+            "axes and signs, or continue its elements one by one with positive=False."
         )
     odd = ((data.values - data.values.mT) / errors)[:, *np.triu_indices(size, 1)]
     odd = real_parts(odd) if is_complex else odd.imag
@@ -88,21 +89,16 @@ class MatrixProblem:
                 problem = shifted
         scale, notes = 1.0, problem.notes
         if rescale and data.samples is None and freedom > 50:
-            ratio = problem.leftover / freedom
             # Symmetrised elements count twice, which shows as a little more scatter.
-            if (chdtrc(freedom, problem.leftover) < _CHANCE and ratio < 100) or 1e-6 < ratio < 0.36:
-                scale = ratio**0.5
-                notes += (
-                    f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that.",
-                )
-        if (least := float(np.linalg.norm(problem.targets)) / _MOST_SIGNAL) > scale:
-            scale, notes = (
-                least,
-                (
-                    *problem.notes,
-                    f"The errors were multiplied by {least:.3g}, to what a matrix fit can resolve.",
-                ),
+            ratio, is_large = (
+                problem.leftover / freedom,
+                chdtrc(freedom, problem.leftover) < _CHANCE,
             )
+            if 1e-6 < ratio < _MOST_SCATTER**2 and (is_large or ratio < 0.36):
+                scale, notes = ratio**0.5, (*notes, scatter_note(ratio**0.5))
+        if (least := float(np.linalg.norm(problem.targets)) / _MOST_SIGNAL) > scale:
+            note = f"The errors were multiplied by {least:.3g}, to what a matrix fit can resolve."
+            scale, notes = least, (*problem.notes, note)
         return replace(
             problem,
             equations=[own.with_errors_scaled(scale) for own in problem.equations],
@@ -198,7 +194,7 @@ def _shared_equations(
         exact=0,
         components=(Component(equations.kernel, symmetric=symmetric),),
         left_out=numbers[:0],
-        terms=(1.0 * ~numbers.is_imaginary,) * constant,
+        terms=(numbers.constant,) * constant,
         shift=0.0,
         moments={},
     )

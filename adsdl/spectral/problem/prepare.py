@@ -14,7 +14,7 @@ from adsdl.spectral.problem.constant import with_constant_if_needed
 from adsdl.spectral.problem.knowledge import checked_examples, checked_moments, default_shape
 from adsdl.spectral.problem.mistakes import cause_of_misfit, scatter, without_wild_points
 from adsdl.spectral.problem.problem import Problem
-from adsdl.spectral.problem.scatter import is_misfit
+from adsdl.spectral.problem.scatter import is_misfit, scatter_note
 from adsdl.spectral.problem.setting import MAX_SIGNAL, equations_of
 
 _NOMINAL_NOISE = 1e-4  # stands in for missing errors while the grid and the scales are chosen
@@ -65,9 +65,9 @@ def prepare(
         if has_errors:
             problem = _warned(
                 problem,
-                f"No {'positive ' * positive}spectrum fits these data: the best has χ²/N = {misfit**2:.3g}. "
-                f"{cause_of_misfit(problem, data, posed)} The bands assume errors {misfit:.3g} "
-                "times larger.",
+                f"No {'positive ' * positive}spectrum fits these data: the best has χ²/N = "
+                f"{misfit**2:.3g}. {cause_of_misfit(problem, data, posed)} The bands assume errors "
+                f"{misfit:.3g} times larger.",
             )
         problem = problem.changed(problem.equations.with_errors_scaled(misfit), misfit=misfit)
 
@@ -91,7 +91,7 @@ def _rescaled(problem: Problem) -> Problem:
     scale = scatter(problem)
     if scale == 1 or scale < min(1, np.linalg.norm(problem.table.target) / MAX_SIGNAL):
         return problem
-    note = f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that."
+    note = scatter_note(scale)
     equations = problem.equations.with_errors_scaled(scale)
     return problem.changed(equations, error_scale=scale, notes=(*problem.notes, note))
 

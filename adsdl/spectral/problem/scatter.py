@@ -42,6 +42,10 @@ def noise_scale(residuals: Array, fitted: int, empty: int) -> float:
     return float(scale if scale > 1 else min(1.0, scale * _worst_stretch(unit)))
 
 
+def scatter_note(scale: float) -> str:
+    return f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that."
+
+
 def _worst_stretch(unit: Array) -> float:
     """The noise of the noisiest stretch of points, where that is 3.5σ above the rest."""
     blocks = np.array_split(unit, min(10, max(1, len(unit) // _BLOCK)))

@@ -63,7 +63,7 @@ def equations_of(
     scales = low / finest, high / finest, odd, finest, np.abs(numbers.values).max() / largest
     noise = numbers.noise(data, exact)
     components = (component,) if positive else (component, component._replace(sign=-1.0))
-    terms = (1.0 * ~numbers.is_imaginary,) * (constant and not numbers.is_imaginary.all())
+    terms = (numbers.constant,) * (constant and not numbers.is_imaginary.all())
     equations = Equations(numbers, *noise, exact, components, *scales, sign, wild, terms, shift)
     return equations, notes, warnings
 

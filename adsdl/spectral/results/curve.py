@@ -43,7 +43,7 @@ class Estimate(NamedTuple):
 def standard_error(deviations: NDArray[Any]) -> Any:
     """The σ of a Gaussian wide enough for both 68% and 90% of the deviations; deaf to outliers.
 
-    They lie along the first axis. Complex ones give the errors of both parts, as one complex number.
+    They lie along the first axis. Complex ones give both parts' errors, as one complex number.
     """
     if np.iscomplexobj(deviations):
         return standard_error(deviations.real) + 1j * standard_error(deviations.imag)
@@ -73,7 +73,7 @@ class Curve(Saveable):
         fields: dict[str, Any] = {"omega": self.omega, "positive": self.positive} | changes
         return Curve(rho=curves[0], draws=curves[1:], **fields)
 
-    def __getitem__(self, element: tuple[int, int]) -> Curve:
+    def __getitem__(self, element: tuple[Any, Any]) -> Curve:
         """One element of a matrix, as `spectrum[0, 1]`."""
         if self.rho.ndim == 1 or np.shape(element) != (2,):
             raise TypeError("Only a matrix of spectra has elements, such as spectrum[0, 1].")
@@ -205,7 +205,7 @@ class Curve(Saveable):
         return ax
 
     def to_table(self) -> dict[str, Array]:
-        """Named columns: ω, and for each of the `parts` ρ and the edges of its 68% and 95% bands."""
+        """Named columns: ω, and for each of the `parts` ρ with its 68% and 95% bands."""
         columns = {"omega": self.omega}
         for name, part in self.parts().items():
             suffix = f"_{name}".replace("__", "_").rstrip("_")

@@ -41,7 +41,7 @@ class Retarded(Saveable):
         return columns
 
     def plot(self, ax: Any = None, *, unit: str = "") -> Any:
-        """Draw both parts with their errors, for a matrix those of its diagonal; return the axes."""
+        """Draw both parts with their errors, for a matrix on its diagonal; return the axes."""
         (ax,) = panels(ax, 1, (6, 4))
         own = (np.einsum("jaa->aj", a) if a.ndim > 1 else [a] for a in (self.values, self.errors))
         for index, (values, errors) in enumerate(zip(*own, strict=True)):
@@ -53,4 +53,5 @@ class Retarded(Saveable):
         return ax
 
     def __repr__(self) -> str:
-        return f"A retarded function on {len(self.omega)} points from ω = {self.omega[0]:.4g} to {self.omega[-1]:.4g}"
+        span = f"{self.omega[0]:.4g} to {self.omega[-1]:.4g}"
+        return f"A retarded function on {len(self.omega)} points from ω = {span}"

@@ -120,7 +120,7 @@ class Spectrum(Curve):
     def quasiparticle_weight(self) -> Estimate:
         """Z = (1 − ∂Re Σ/∂ω)⁻¹ at ω = 0, if this is a self-energy.
 
-        The slope is that across ±πT/2. Draws take ±πT/4 to ±πT, so that the error includes the choice.
+        The slope is that across ±πT/2. Draws take ±πT/4 to ±πT, so the error includes that choice.
         """
         scales = self.kernel.frequency_range(self.data.x)
         if scales is None or self.kernel.over_omega or not self.kernel.two_sided:

@@ -14,7 +14,7 @@ from adsdl.spectral.models.matrix.exponential import Exponential, exponential_ba
 
 @dataclass(kw_only=True)
 class Dyson(Exponential):
-    """Each row of θ starts with its component's change of N and of H, and goes on with the waves."""
+    """Each row of θ starts with its component's change of N and of H, and then has the waves."""
 
     frequencies: Matrices  # the knots, a little above the real axis
     hilbert: Matrices  # takes −Im Σ / π on the knots to Σ
