@@ -49,7 +49,9 @@ def bounds(
         raise ValueError("function must be a function of ω, such as lambda omega: 1 / omega.")
     level, kernel, grid = as_probability("level", level), as_kernel(kernel), None
     if checked_data(data).errors is None or data.values.ndim > 1:
-        raise ValueError("data must be one correlator with errors; of a matrix, give data[a, a].")
+        raise ValueError(
+            "data must be one correlator with errors; of a matrix, give data.element(a, a)."
+        )
     if support is not None:
         if len(ends := as_array("support", support)) != 2 or ends[0] >= ends[1]:
             raise ValueError(f"support must be (low, high), not {support!r}.")

@@ -50,6 +50,7 @@ def tabulate(problems, rival=None, extras=None, **options):
             int(warned.sum()),
             f"{np.median(seconds):.2f} s",
         ]
+        rows[-1][3:5] = rows[-1][3:5] if rival else ["", ""]
         rows[-1] += [f"{np.sqrt(np.mean(pull**2)):.2f}" for pull in pulls]
     header = [
         "Cases",
@@ -83,7 +84,7 @@ def sizes():
             rng = np.random.default_rng([cases.SEEDS[SUITE], 3, seed])
             case = cases.make_case(rng, "", model(rng, size), adsdl.kernels.FermionMatsubara())
             spectrum, seconds = timed(case.data, case.kernel)
-            own = [timed(case.data[a, a], case.kernel)[1] for a in range(3)]
+            own = [timed(case.data.element(a, a), case.kernel)[1] for a in range(3)]
             ratios.append((seconds, size**2 * np.mean(own), case.held(spectrum, 0.95)))
         joint, apart, held = np.median(ratios, axis=0)
         print(

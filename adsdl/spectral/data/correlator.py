@@ -137,12 +137,10 @@ class Correlator(Saveable):
         covariance = factor * np.cov(parts - parts[0], rowvar=False) if rows.ndim == 2 else None
         return cls(x, rows.mean(axis=0), errors, covariance, label=label, samples=rows, kind=kind)
 
-    def __getitem__(self, elements: tuple[Any, Any]) -> Correlator:
-        """One element of a matrix, as `data[0, 1]`, or a block, as `data[:2, :2]`."""
-        if self.values.ndim == 1 or not isinstance(elements, tuple) or len(elements) != 2:
-            # A KeyError also tells NumPy that this is no sequence.
-            raise KeyError("Only a matrix of correlators has elements, such as data[0, 1].")
-        rows, columns = elements
+    def element(self, rows: int | slice, columns: int | slice) -> Correlator:
+        """One element of a matrix; or, for two slices, a block."""
+        if self.values.ndim == 1:
+            raise ValueError("Only a matrix of correlators has elements.")
         index = self._index[:, rows][..., columns]
         return self._followed_by(self._averaged(self.x, index, index))
 

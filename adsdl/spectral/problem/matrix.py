@@ -27,11 +27,11 @@ from adsdl.spectral.problem.table import KernelTable, tabulate
 
 MAX_MATRIX_SIZE = 10
 _MOST_SIGNAL = 3e6  # over noise; straight lines between so few knots follow no finer detail
-_MOST_SCATTER = 10.0  # times the errors; more is taken for a misfit
+_MOST_SCATTER = 3.0  # times the errors, or the trace's scatter; more is taken for a misfit
 _CHANCE = 1e-5  # that noise passes for imaginary parts, or for a constant
 
 
-def basis_for(data: Correlator, kernel: Kernel) -> tuple[Matrices, bool]:
+def basis_for(data: Correlator, kernel: Kernel, scatter: float = 1.0) -> tuple[Matrices, bool]:
     """The components that the data have, and whether the kernel is complex."""
     size, columns = data.values.shape[1:]
     if size != columns:
@@ -43,7 +43,7 @@ def basis_for(data: Correlator, kernel: Kernel) -> tuple[Matrices, bool]:
     if is_complex and not np.iscomplexobj(data.values):
         raise ValueError(f"values are real, but {kernel} is complex; give both parts.")
     errors = np.abs(data.errors.real) + np.abs(data.errors.imag)
-    errors = np.hypot(errors, errors.mT) + 1e-12 * np.abs(data.values).max()
+    errors = max(scatter, 1) * np.hypot(errors, errors.mT) + 1e-12 * np.abs(data.values).max()
     if (
         not is_complex
         and np.mean(np.abs(data.values - data.values.mT.conj()) ** 2 / errors**2) > 25
@@ -77,7 +77,7 @@ class MatrixProblem:
         cls, data: Correlator, trace: Problem, symmetric: bool, constant: bool | None, rescale: bool
     ) -> Self:
         """On the range, and in the units, of the problem of the `trace`."""
-        basis, is_complex = basis_for(data, trace.equations.kernel)
+        basis, is_complex = basis_for(data, trace.equations.kernel, trace.error_scale)
         parts = [_component(data, matrix, is_complex) for matrix in basis]
         has_constant = bool(trace.equations.terms or trace.equations.shift)
         problem = cls._compressed(data, basis, parts, trace, symmetric, has_constant)
@@ -94,7 +94,9 @@ class MatrixProblem:
                 problem.leftover / freedom,
                 chdtrc(freedom, problem.leftover) < _CHANCE,
             )
-            if 1e-6 < ratio < _MOST_SCATTER**2 and (is_large or ratio < 0.36):
+            if 1e-6 < ratio < (_MOST_SCATTER * max(trace.error_scale, 1)) ** 2 and (
+                is_large or ratio < 0.36
+            ):
                 scale, notes = ratio**0.5, (*notes, scatter_note(ratio**0.5))
         if (least := float(np.linalg.norm(problem.targets)) / _MOST_SIGNAL) > scale:
             note = f"The errors were multiplied by {least:.3g}, to what a matrix fit can resolve."

@@ -244,8 +244,8 @@ def test_a_matrix_is_cut_like_a_number():
     samples = samples_of(exact(WHOLE, overlaps(3), period=40), count=12)
     data = Correlator.from_samples(WHOLE, samples).binned(2).folded(40).select(3, 9)
     alone = Correlator.from_samples(WHOLE, samples[..., 0, 2]).binned(2).folded(40).select(3, 9)
-    np.testing.assert_allclose(data[0, 2].covariance, alone.covariance)
-    np.testing.assert_allclose(data[:2, 1:].errors[:, 0, 1], alone.errors)
+    np.testing.assert_allclose(data.element(0, 2).covariance, alone.covariance)
+    np.testing.assert_allclose(data.element(slice(2), slice(1, 3)).errors[:, 0, 1], alone.errors)
 
 
 def test_the_peaks_of_a_spectrum_are_these_levels():

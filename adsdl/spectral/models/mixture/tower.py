@@ -34,12 +34,12 @@ from adsdl.spectral.models.states.setting import (
 from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.problem.table import column_norms
 
-# On the tuning suites, gap × last time is 1 to 4 for the levels that mimic a continuum, and 3 to 15
-# for real towers. These odds on it, in ln units, part the two where evidence cannot.
-_RESOLVABLE, _STEEPNESS = 4.3, 8.0
+# On the tuning suites, first gap × last time is 1 to 4 for levels that mimic a continuum, and 3 to
+# 15 for real towers. These odds on it, in ln units, part the two where evidence cannot.
+_RESOLVABLE, _STEEPNESS = 4.8, 8.0
 # In ln odds. A period or samples mean a finite box, whose spectrum is discrete; a default model or
 # examples mean that the user expects a curve.
-_HINT = 7.0
+_HINT = 9.0
 _UNRESOLVED = "Above the listed peaks, ρ is an average over levels that the data do not resolve."
 _SIGNED = (
     "The data prefer levels with weights of both signs, as between different operators or with "
@@ -72,8 +72,7 @@ class Tower:
         own += _HINT * (
             bool(is_simulated) - bool(self.problem.default_model or self.problem.examples)
         )
-        gap = np.median(best.table[0, 1 : 1 + max(1, best.resolved[0] - 1), 0])
-        apart = _STEEPNESS * math.log(gap * _last_time(self.problem) / _RESOLVABLE)
+        apart = _STEEPNESS * math.log(best.table[0, 1, 0] * _last_time(self.problem) / _RESOLVABLE)
         gapless, gapped = (
             np.logaddexp.reduce([-np.inf, *(f.log_evidence for f in fits if bool(f.lines) == side)])
             for side in (False, True)
