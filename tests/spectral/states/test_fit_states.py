@@ -1,5 +1,6 @@
 import json
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -110,6 +111,7 @@ def test_early_times_with_an_artefact_are_left_out():
         (exact(period=40), T, "period=40"),
         (exact(WHOLE, period=40), WHOLE, "period=40"),
         (exact() * (1 + 0.3 * (-1) ** T), T, "staggered=True"),
+        (np.exp(-np.outer(T, ENERGIES[:3])) @ [1, -0.8, 0.1], T, "both signs"),
         (exact() * (1 + 0.2 * np.sin(T)), T, "No sum of levels"),
     ],
 )
@@ -123,7 +125,8 @@ def test_an_off_diagonal_element_alone():
     values = np.exp(-np.outer(T, ENERGIES[:6])) @ [1, 1.2, -1.5, 0.8, -0.5, 1]
     for seed in range(5):
         data = measured(values, noise=2e-4, seed=seed)
-        assert_found(states := fit_states(data), 1)
+        with warnings.catch_warnings(action="ignore", category=FitWarning):
+            assert_found(states := fit_states(data), 1)
         assert "either sign" in str(states)
         with pytest.warns(FitWarning):
             reconstruct(data, kernels.Laplace())

@@ -21,6 +21,10 @@ from adsdl.spectral.results.states.figures import Trace
 from adsdl.spectral.results.states.levels import Levels
 
 _MOST_TRACES, _TRACE_DRAWS, _TRACE_TIMES = 12, 100, 128
+_MIXED_SIGNS = (
+    "The levels have amplitudes of both signs, as in an off-diagonal element. Alone, that can hide "
+    "or cancel a level. Fit the whole matrix, or pass hermitian=False to accept this."
+)
 
 Draws = list[tuple[Mode, Array]]
 
@@ -74,7 +78,9 @@ def assembled(
     constants = _constants(fit, draws)
     notes = [note for channel in channels for note in channel.data.notes]
     notes += [*fit.whitening.notes, *fit.notes, *_findings(fit, draws)]
-    is_empty = ["The data resolve no level."] * (not len(resolved[0][0]))
+    doubts = ["The data resolve no level."] * (not len(resolved[0][0]))
+    if len(channels) == 1 and channels[0].hermitian is None and design.blocks[0].is_lone:
+        doubts += [_MIXED_SIGNS] * (len(set(np.sign(values[towers == 0, 1].real))) > 1)
     fields = vars(tower(towers == 0)) | {
         "oscillating": tower(towers == 1),
         "covariance": covariance,
@@ -89,7 +95,7 @@ def assembled(
         "traces": _traces(fit, draws, seed),
         "seed": seed,
         "notes": tuple(dict.fromkeys(notes)),
-        "warnings": (*fit.warnings, *is_empty),
+        "warnings": (*fit.warnings, *doubts),
     }
     return fields, link
 
