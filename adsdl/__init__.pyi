@@ -36,6 +36,7 @@ from adsdl.spectral.models.networks.optimizers import GaussNewton as GaussNewton
 from adsdl.spectral.models.networks.optimizers import Stage as Stage
 from adsdl.spectral.models.networks.representation import Grid as Grid
 from adsdl.spectral.models.networks.representation import Representation as Representation
+from adsdl.spectral.models.poles.model import Poles as Poles
 from adsdl.spectral.reconstruct import reconstruct as reconstruct
 from adsdl.spectral.reconstruct import reconstruct_many as reconstruct_many
 from adsdl.spectral.results.spectrum import Spectrum as Spectrum

@@ -19,14 +19,18 @@ from adsdl.spectral.models.mixture.models import Auto, Peaks
 from adsdl.spectral.models.networks.ensemble_fit import fit_representation
 from adsdl.spectral.models.networks.models import NN, P2P, List
 from adsdl.spectral.models.networks.optimizers import Adam, GaussNewton
+from adsdl.spectral.models.poles.model import Poles, contest, is_precise
 from adsdl.spectral.models.posterior import Model, Posterior, Settings
 from adsdl.spectral.problem.grid import checked_grid
+from adsdl.spectral.problem.noise_level import with_errors_from_scatter
 from adsdl.spectral.problem.prepare import prepare
 from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.results.assessment import assess
+from adsdl.spectral.results.regridding import followed
 from adsdl.spectral.results.spectrum import Spectrum
 
 MODELS = {"auto": Auto, "peaks": Peaks, "maxent": MaxEnt, "list": List, "nn": NN, "p2p": P2P}
+MODELS["poles"] = Poles
 OPTIMIZERS = {"gauss-newton": GaussNewton, "adam": Adam}
 
 _WIDENINGS = 3
@@ -57,13 +61,13 @@ def reconstruct(
     Parameters
     ----------
     data
-        The correlator, with errors or a covariance.
+        The correlator. If it has no errors, its own scatter gives them.
     kernel
         One of `adsdl.kernels`, or any function `K(x, omega)`.
     omega
         An increasing grid, which is the whole support of ρ. By default it is chosen from the data.
     model
-        "auto", "peaks", "maxent", "list", "nn", "p2p", or a model object with other settings.
+        "auto", "peaks", "poles", "maxent", "list", "nn", "p2p", or an object with other settings.
     seed
         The same seed gives the same result on any number of threads, and on any executor.
     optimizer
@@ -166,7 +170,7 @@ def _reconstruct(
     described = {
         "model": type(model).__name__ if type(model).__repr__ is object.__repr__ else repr(model)
     }
-    if not isinstance(model, Model):
+    if not isinstance(model, Model | Poles):
         described["optimizer"] = repr(optimizer)
     elif optimizer != GaussNewton() or device != "cpu":
         raise ValueError(
@@ -178,13 +182,16 @@ def _reconstruct(
     for name, value in knowledge.items():
         if value is not None and name != "rescale_errors":
             described[name] = "given" if name in ("default_model", "examples") else str(value)
-    if data.errors is None and getattr(optimizer, "needs_errors", True):
-        raise ValueError(
-            "data has no errors. State a noise level, as in Correlator(x, values, errors=1e-4) or "
-            "--noise 1e-4, or use the paper's loss with model='nn', optimizer='adam'."
-        )
     with single_threaded_blas():
-        problem, posterior = _fitted(model, settings, prepare(data, kernel, grid, **knowledge))
+        if data.errors is None and getattr(optimizer, "needs_errors", True):
+            data = with_errors_from_scatter(data, kernel, grid)
+        problem = prepare(data, kernel, grid, **knowledge)
+        if isinstance(model, Poles):
+            problem, posterior = model.solve(problem, settings)
+        elif isinstance(model, Auto) and model.discrete is None and is_precise(problem):
+            problem, posterior = contest(problem, settings, partial(_followed, model, settings))
+        else:
+            problem, posterior = _fitted(model, settings, problem)
         return assess(data, grid, problem, posterior, seed, described)
 
 
@@ -207,3 +214,9 @@ def _fitted(model: Any, settings: Settings, problem: Problem) -> tuple[Problem, 
         problem = problem.reaching(2 * problem.equations.high)
         posterior = fit(problem, settings)
     return problem, posterior
+
+
+def _followed(model: Any, settings: Settings, problem: Problem) -> tuple[Problem, Posterior]:
+    """`_fitted`, on a grid that resolves the answer."""
+    problem, posterior = _fitted(model, settings, problem)
+    return problem, followed(posterior, problem.table)

@@ -51,6 +51,8 @@ class Posterior:
         None  # the position, its error, weight and its error of each discrete state
     )
     warnings: tuple[str, ...] = ()
+    beside_lines: Array | None = None  # `curves` without the `lines`, if they may have peaks too
+    is_final: bool = False  # The grid's sums already give the fit, more exactly than the table can.
 
     @classmethod
     def of_values(cls, on_grid: tuple[Array, Array, Array], values: Array, *others: Any) -> Self:

@@ -57,6 +57,7 @@ class Equations:
     left_out: Numbers  # of wild points
     terms: tuple[Array, ...] = ()  # b_j at each number
     moments: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # value and error
+    stated: Array | None = None  # the errors over those of `whitening`, if any were raised
 
     @property
     def kernel(self) -> Kernel:

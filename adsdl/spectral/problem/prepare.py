@@ -63,7 +63,7 @@ def prepare(
             )
         problem = problem.changed(problem.equations.with_errors_scaled(misfit), misfit=misfit)
 
-    return replace(problem, default_model=default, examples=spectra)
+    return replace(problem, default_model=default, examples=spectra, may_rescale=rescale_errors)
 
 
 def _posed(data: Correlator, *, omega: Array | None, **setting: Any) -> Problem:

@@ -12,7 +12,11 @@ from adsdl.spectral.kernels import Kernel
 from adsdl.spectral.problem.equations import Component, Equations
 from adsdl.spectral.problem.scatter import is_misfit
 
-MAX_SIGNAL = 3e7  # over noise, of all data together; past this the normal equations lose it
+# Past this signal over noise, of all data together, `KernelTable` and the normal equations lose it.
+# The errors are raised to it, and models/poles takes them on from there.
+MAX_SIGNAL = 3e7
+RAISED = "The smallest errors were raised to what this fit can resolve; see `errors`."
+_ROUNDING = 1e-14  # of a value: `FineTable` holds no more
 _SIGNIFICANT = 3  # errors from zero
 
 
@@ -35,9 +39,11 @@ def equations_of(
     if exact:
         where = ", ".join(f"{x:g}" for x in np.unique(numbers.x[-exact:])[:4])
         notes.append(f"{exact} exact values (x = {where}) were held to a small error of their own.")
-    least = np.abs(numbers.values) * len(numbers) ** 0.5 / MAX_SIGNAL
-    if raised := np.count_nonzero((least > numbers.errors)[: len(numbers) - exact]):
-        notes.append(f"The errors of {raised} values were raised to what a fit can resolve.")
+    sizes = np.abs(data.values)[numbers.index % len(data)]
+    least, stated = sizes * len(numbers) ** 0.5 / MAX_SIGNAL, None
+    if (least > numbers.errors)[: len(numbers) - exact].any():
+        notes.append(RAISED)
+        stated = np.minimum(np.maximum(numbers.errors, _ROUNDING * sizes) / (least + 1e-300), 1)
     numbers = replace(numbers, errors=np.maximum(numbers.errors, least))
 
     component = Component(kernel, symmetric=symmetric)
@@ -57,7 +63,8 @@ def equations_of(
     odd = kernel.odd or (low == 0 and not np.isfinite(component(numbers.x, np.zeros(1))).all())
     scales = low / finest, high / finest, odd, finest, np.abs(numbers.values).max() / largest
     noise = numbers.noise(data, exact)
-    return Equations(numbers, *noise, exact, (component,), *scales, sign, wild), notes, warnings
+    equations = Equations(numbers, *noise, exact, (component,), *scales, sign, wild, stated=stated)
+    return equations, notes, warnings
 
 
 def _widest_range(

@@ -14,6 +14,7 @@ from adsdl.spectral.models.posterior import Posterior
 from adsdl.spectral.problem.mistakes import cut_ends
 from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.problem.scatter import is_misfit
+from adsdl.spectral.problem.setting import RAISED
 from adsdl.spectral.results.curve import Curve
 from adsdl.spectral.results.peaks import Peak, find_peaks
 from adsdl.spectral.results.regridding import followed, mended, resampled
@@ -33,7 +34,7 @@ def assess(
 ) -> Spectrum:
     """The result on the user's `grid`, or on one that follows the spectrum."""
     equations, warnings = problem.equations, [*problem.warnings, *posterior.warnings]
-    posterior = followed(posterior, problem.table)
+    posterior = posterior if posterior.is_final else followed(posterior, problem.table)
     own = _curve(problem, posterior.omega, posterior.curves)
     curve = own if grid is None else _on_given_grid(problem, posterior, grid)
     if grid is None and equations.low > 0:  # Smearing and figures need room below the first state.
@@ -45,10 +46,10 @@ def assess(
     fitted = fitted.astype(data.values.dtype)
     used, errors, residuals = _residuals(problem, real_parts(data.values - fitted))
     chi2, points = float(np.sum(residuals[: equations.points] ** 2)), equations.points
-    if data.errors is not None:
+    if data.errors is not None and not posterior.is_final:
         warnings += _fit_warnings(problem, posterior, chi2 / problem.misfit**2)
     notes = [*data.notes, *problem.notes, *posterior.notes]
-    if data.errors is not None and points >= 20 and chi2 < 0.1 * points:
+    if data.errors is not None and points >= 20 and chi2 < 0.1 * points and RAISED not in notes:
         notes.append("The errors look too large, but no plain scatter fixes their scale.")
     if problem.is_too_narrow_for(posterior.omega, posterior.curves[0]):
         notes.append(
@@ -87,9 +88,10 @@ def _fine_peaks(
     if posterior.lines is not None:
         lines = posterior.lines * [frequency, frequency, weight, weight]
         widths = np.interp(lines[:, 0], own.omega, np.gradient(own.omega)).tolist()
-        return tuple(
-            Peak(*line, w, w / 2, True) for line, w in zip(lines.tolist(), widths, strict=True)
-        )
+        peaks = [Peak(*at, w, w / 2, True) for at, w in zip(lines.tolist(), widths, strict=True)]
+        if posterior.beside_lines is not None:
+            peaks += find_peaks(_curve(problem, posterior.omega, posterior.beside_lines))
+        return tuple(sorted(peaks, key=lambda peak: peak.position))
     return (
         None
         if grid is None or np.isin(posterior.omega, grid / frequency).all()

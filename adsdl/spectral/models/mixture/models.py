@@ -65,7 +65,7 @@ class Peaks:
         run, rng = partial(_run, settings), member_stream(settings.seed, 0)
         sums = search(Sums(problem, tables), self.max_units, self.rounds, others, rng, run)
         fits = held_to_default([*others, *sums], problem)
-        count = max(settings.members or _DRAWS, _LEAST_DRAWS)
+        count = draw_count(settings)
         if not problem.equations.kernel.has_states or problem.table.odd or self.discrete is False:
             return average(fits, problem, count, settings.seed, run)
         tower = Tower.of(problem, settings.threads)
@@ -109,6 +109,10 @@ class Auto(Peaks):
         ):
             return posterior
         return replace(posterior, shape_free=(problem.omega, sampled_at_best(best, problem.omega)))
+
+
+def draw_count(settings: Settings) -> int:
+    return max(settings.members or _DRAWS, _LEAST_DRAWS)
 
 
 def _run(settings: Settings, work: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:

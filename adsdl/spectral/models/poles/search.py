@@ -1,0 +1,134 @@
+"""Looks for the fewest and simplest poles that fit, and asks whether they are the truth.
+
+Enough poles fit any spectrum, so a good χ² says nothing. But poles that only stand in for a
+continuum can be smeared toward their neighbours at no cost, and true ones cannot.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import chdtri
+
+from adsdl.engine.arrays import Array
+from adsdl.engine.ensemble import checkpoint
+from adsdl.spectral.models.poles.fitting import LINE, LORENTZIAN, SKEWED, PoleSum, responses
+from adsdl.spectral.models.poles.starts import pencil
+from adsdl.spectral.problem.fine_table import FineTable
+from adsdl.spectral.problem.line_fit import LineFit
+from adsdl.spectral.problem.table import column_norms
+
+_SMEAR = 0.3  # of the gap to the next pole
+_FIRM = 10.0  # σ that smearing must cost
+_NEEDLESS = 4.0  # σ: a width or a skew below this is dropped
+_FIRST_STEPS = 5
+_THIN = 1e-3  # of its gap: a first guess narrower than this starts as a line
+
+
+def settled(table: FineTable, lines: LineFit, most: int) -> PoleSum | None:
+    """The poles that ρ consists of, if the data show that it does."""
+    for kind in (LINE, SKEWED):
+        loose = 0
+        for fit in growing(table, lines, kind, most):
+            if describes(fit):
+                if firmness(fit := simplest(fit)).min() > _FIRM and is_positive(fit):
+                    return fit
+                break
+            # More poles are only looser, and poles that are far too few are never loose.
+            loose += firmness(fit).min() < 1
+            if loose == 2:
+                break
+    return None
+
+
+def growing(table: FineTable, lines: LineFit, kind: int, most: int) -> Iterator[PoleSum]:
+    """Fits with ever more poles. Each starts from the pencil, or from the last with one added."""
+    guess, fit = pencil(table, lines, kind == LINE), None
+    per_pole = 1 + (table.equations.odd or table.equations.components[0].symmetric)
+    for count in range(1, most + 1):
+        checkpoint()
+        starts = [] if fit is None else [_with_one_more(fit, kind, lines)]
+        for size in range(per_pole * (count - 1) + 1, per_pole * count + 1):
+            if len(poles := guess(size)):
+                starts.append(start := PoleSum.at(table, np.full(len(poles), kind), poles))
+                if kind > LINE and (is_thin := -poles.imag < _THIN * start.gaps).any():
+                    starts.append(PoleSum.at(table, np.where(is_thin, LINE, kind), poles))
+        starts = [start for start in starts if start.size < len(table.target)]
+        if not starts:
+            return
+        start = min(starts, key=lambda start: start.chi2)
+        fit = start.fitted(_FIRST_STEPS)
+        if fit.chi2 < 0.1 * start.chi2 or fit.chi2 < 1e4:
+            fit = fit.fitted()
+        yield fit
+
+
+def describes(fit: PoleSum) -> bool:
+    """Whether noise gives so large a χ² in at least one fit in 10,000."""
+    return bool(fit.chi2 < chdtri(max(len(fit.table.target) - fit.size, 1), 1e-4))
+
+
+def firmness(fit: PoleSum) -> Array:
+    """By how many σ the data change if a pole is split in two, with all parameters refitted."""
+    step = _SMEAR * fit.gaps
+    low, high = fit.table.edges[[0, -1]]
+    is_line = fit.kinds == LINE
+    room = np.minimum(fit.poles.real - low, high - fit.poles.real)
+    step[is_line] = np.minimum(step, 0.9 * room)[is_line]
+    places = np.concatenate([fit.poles - step, fit.poles, fit.poles + step])
+    below, at, above = np.hsplit(responses(fit.table, np.tile(fit.kinds, 3), places)[0], 3)
+    changes = np.pad((((below + above) / 2 - at) * fit.residues).real, ((0, 1), (0, 0)))
+    span = fit.linearised[0]
+    return column_norms(changes - span @ (span.T @ changes))
+
+
+def simplest(fit: PoleSum) -> PoleSum:
+    """Without the poles, widths and skews that the data do not need."""
+    for _ in range(2 * len(fit.kinds)):
+        for kinds, kept in _simpler(fit):
+            trial = PoleSum.at(fit.table, kinds[kept], fit.poles[kept]).fitted()
+            saved = fit.size - trial.size
+            if trial.chi2 < fit.chi2 + saved + _NEEDLESS**2 * saved**0.5 and describes(trial):
+                fit = trial
+                break
+        else:
+            break
+    return fit
+
+
+def is_positive(fit: PoleSum) -> bool:
+    """Whether ρ ≥ 0, up to a trace."""
+    is_line, table = fit.kinds == LINE, fit.table
+    values = fit.continuum(table.nodes) * table.weights
+    is_sound = np.minimum(values, 0).sum() >= -1e-4 * values.sum()
+    return bool(is_sound and (fit.residues.real[is_line] > 0).all())
+
+
+def _simpler(fit: PoleSum) -> Iterator[tuple[Array, Array]]:
+    """The kinds of a simpler sum, and which poles it keeps; the boldest first."""
+    kinds, every = fit.kinds, np.ones(len(fit.kinds), bool)
+    residues, poles = fit.split(fit.linearised[1].T)
+    is_thin = (-fit.poles.imag < _NEEDLESS * column_norms(poles.imag)) & (kinds > LINE)
+    is_even = np.abs(fit.residues.imag) < _NEEDLESS * column_norms(residues.imag)
+    plain = np.where(is_thin, LINE, np.where(is_even & (kinds == SKEWED), LORENTZIAN, kinds))
+    if len(kinds) > 1:
+        weakest = np.argmin(np.abs(fit.residues) / column_norms(np.abs(residues)))
+        if abs(fit.residues[weakest]) < _NEEDLESS * np.linalg.norm(residues[:, weakest]):
+            yield kinds, np.arange(len(kinds)) != weakest
+    if (plain != kinds).any():
+        yield plain, every
+    if (is_thin & (plain != kinds)).any() and (plain == LORENTZIAN).any():
+        yield np.where(is_thin, LINE, kinds), every
+
+
+def _with_one_more(fit: PoleSum, kind: int, lines: LineFit) -> PoleSum:
+    """With a pole added where it gains most, if all others may move."""
+    places = np.sort(fit.poles.real)
+    ends = places[[0, -1]] + np.array([-1, 1]) * fit.gaps.mean()
+    places = np.concatenate([(places[1:] + places[:-1]) / 2, ends, lines.positions[:: 1 + len(lines.positions) // 12]])
+    low, high = fit.table.edges[[0, -1]]
+    places = np.clip(places, low + 0.01, 0.4 * high) - 0.5j * (kind > LINE) * np.median(fit.gaps)
+    columns = np.pad(responses(fit.table, np.full(len(places), kind), places)[0], ((0, 1), (0, 0)))
+    span = fit.linearised[0]
+    columns -= span @ (span.T @ columns)
+    best = np.argmax(np.abs(fit.residuals @ columns) / column_norms(np.abs(columns)))
+    return PoleSum.at(fit.table, np.append(fit.kinds, kind), np.append(fit.poles, places[best]))
