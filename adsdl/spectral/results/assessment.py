@@ -106,7 +106,10 @@ def _curve(problem: Problem, omega: Array, curves: Array) -> Curve:
     total = np.einsum("c,dcj->dj", signs * equations.density, curves)
     if equations.components[0].symmetric:
         total = (total + total @ hats(omega, -omega).T) / 2
-    return Curve(omega * equations.frequency, total[0], total[1:])
+    scaled = omega * equations.frequency
+    # Rounding changes the narrow cell of a line by more than precise data allow its weight to.
+    total *= trapezoid_weights(omega) * equations.frequency / trapezoid_weights(scaled)
+    return Curve(scaled, total[0], total[1:])
 
 
 def _on_given_grid(problem: Problem, posterior: Posterior, grid: Array) -> Curve:

@@ -124,12 +124,12 @@ def _summed_exactly(omega: Array, curves: Array, fit: PoleSum, changes: Array) -
     roots = np.sqrt(curves[0] / weights / (curves[0] @ weights)) * (curves[0] @ weights)
     left, sizes, right = np.linalg.svd(matrix * roots, full_matrices=False)
     change = roots * (misses @ left * sizes / (sizes**2 + 1e3) @ right)
-    if np.abs(change) @ weights < 0.2 * curves[1:].std(axis=0) @ weights:
+    if np.abs(change) @ weights < 0.7 * curves[1:].std(axis=0) @ weights:
         curves = np.maximum(curves + change, 0)
         misses = wanted - matrix @ curves[0]
     else:
         factors = np.append(0, changes[:, 0] / changes[:, 0].std())
-        curves = np.maximum(curves + np.outer(np.roll(factors, 0), change), 0)
+        curves = np.maximum(curves + np.outer(factors, change), 0)
     return curves, max(1.0, float(np.linalg.norm(misses)) / (0.3 * len(table.basis)) ** 0.5)
 
 
@@ -190,7 +190,7 @@ def _finished(
     if problem.given is not None:  # The user's grid is judged, and mended, by the ordinary table.
         rows = posterior.curves[:, 0] @ problem.table.trapezoid(posterior.omega).T
         return problem, replace(posterior, rows=rows)
-    notes = tuple(note for note in problem.notes if note != RAISED) + (RAISED,) * (level > 1)
+    notes = tuple(note for note in problem.notes if note != RAISED) + (RAISED,) * bool(level > 1)
     problem = replace(problem, equations=table.equations.with_errors_scaled(level), notes=notes)
     return problem, replace(posterior, is_final=True)
 

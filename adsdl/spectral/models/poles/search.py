@@ -5,6 +5,7 @@ continuum can be smeared toward their neighbours at no cost, and true ones canno
 """
 
 from collections.abc import Iterator
+from heapq import merge
 
 import numpy as np
 from scipy.special import chdtri
@@ -26,18 +27,21 @@ _THIN = 1e-3  # of its gap: a first guess narrower than this starts as a line
 
 def settled(table: FineTable, lines: LineFit, most: int) -> PoleSum | None:
     """The poles that ρ consists of, if the data show that it does."""
-    for kind in (LINE, SKEWED):
-        loose = 0
-        for fit in growing(table, lines, kind, most):
-            if describes(fit):
-                if firmness(fit := simplest(fit)).min() > _FIRM and is_positive(fit):
-                    return fit
-                break
-            # More poles are only looser, and poles that are far too few are never loose.
-            loose += firmness(fit).min() < 1
-            if loose == 2:
-                break
+    searches = [_until_loose(growing(table, lines, kind, most)) for kind in (LINE, SKEWED)]
+    for fit in merge(*searches, key=lambda fit: fit.size):
+        if describes(fit) and firmness(fit := simplest(fit)).min() > _FIRM and is_positive(fit):
+            return fit
     return None
+
+
+def _until_loose(fits: Iterator[PoleSum]) -> Iterator[PoleSum]:
+    """Those worth a look: more poles are only looser, and poles that are far too few never are."""
+    loose = 0
+    for fit in fits:
+        yield fit
+        loose += firmness(fit).min() < 1
+        if loose == 2 or describes(fit):
+            return
 
 
 def growing(table: FineTable, lines: LineFit, kind: int, most: int) -> Iterator[PoleSum]:
