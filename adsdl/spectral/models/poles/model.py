@@ -21,11 +21,12 @@ from adsdl.spectral.problem.problem import Problem
 from adsdl.spectral.problem.setting import RAISED
 from adsdl.spectral.problem.table import column_norms, trapezoid_rule
 
-import os
-_E = lambda n, d: float(os.environ.get(n, d))
-# Of signal over noise, for all data together.
-_WORTH_A_SEARCH = 1e5
-_MIXTURE_HOLDS = _E("HOLD", 1e6)
+# Of signal over noise, for all data together. The gains are on the tuning suite of bench/precise.
+_WORTH_A_SEARCH = 1e5  # Below it the data seldom tell poles from a continuum.
+_WORTH_REFINING = 2e6  # Above it the corners of the mixture's straight lines begin to show.
+_MIXTURE_HOLDS = 5e6  # It is given no more: at 1e6 or 2.5e7 the refined error is 15 to 30% larger.
+_STRAY = 0.02  # of the weight in doubt, which may lie anywhere; at 0.1 the bands hold 6% less
+_STAND_IN = 0.15  # of ρ, by which all sums of poles may be wrong together
 _STREAM = 7  # of random numbers; the mixture has those below
 _MOST_POLES = 20
 
@@ -66,12 +67,13 @@ def contest(
     stated, table = at_full_precision(problem)
     if exact := settled(table, problem.lines, _MOST_POLES):
         return _of_poles(stated, exact, settings)
-    excess = float(np.linalg.norm(table.target)) / _MIXTURE_HOLDS
-    if excess < 2:
+    if (signal := float(np.linalg.norm(table.target))) < _WORTH_REFINING:
         return mixture(problem)
     if problem.equations.kernel.has_states and (found := mixture(problem))[1].lines is not None:
         return found  # A tower's prior says more of the levels than further digits do.
-    rough, posterior = mixture(problem.changed(table.equations.with_errors_scaled(excess)))
+    if signal > _MIXTURE_HOLDS:
+        problem = problem.changed(table.equations.with_errors_scaled(signal / _MIXTURE_HOLDS))
+    posterior = mixture(problem)[1]
     omega = _with_tails(posterior.omega, table)
     inner = np.isin(omega, posterior.omega)
     curves = np.zeros((len(posterior.curves), len(omega)))
@@ -161,7 +163,7 @@ def _of_stand_ins(
     members = tuple(_member(fit, 1 / len(fits)) for fit in fits)
     note = "The poles only stand in for a continuum, which the model 'auto' gives better."
     start = Posterior(omega, np.vstack([centre, draws])[:, None], np.empty(0), members, (note,))
-    return _refined(problem, table, start, settings, _E("REL", 0.15))
+    return _refined(problem, table, start, settings, _STAND_IN)
 
 
 def _refined(
@@ -175,10 +177,11 @@ def _refined(
     floor = floor / (np.hypot(omega, scale) if table.equations.odd else 1)
     floor /= 1 + ((omega - lines.centre) / scale) ** 2
     unsure = np.trapezoid(curves[1:].std(axis=0) + doubt * curves[0], omega)
-    floor = np.hypot(floor * _E("FLOOR", 0.1) * unsure / np.trapezoid(floor, omega), doubt * curves[0])
+    floor = np.hypot(floor * _STRAY * unsure / np.trapezoid(floor, omega), doubt * curves[0])
     rng, matrix = member_stream(settings.seed, _STREAM), _sums(table, omega)
-    curves, level, _ = refined(omega, curves, floor + 1e-300, matrix, table.target, rng)
-    curves[:, omega == 0] *= not table.equations.odd
+    curves, level = refined(omega, curves, floor + 1e-300, matrix, table.target, rng)
+    if table.equations.odd:
+        curves[:, omega == 0] = 0
     posterior = replace(start, curves=curves[:, None], on=None)
     return _finished(problem, table, posterior, level)
 

@@ -19,7 +19,7 @@ from adsdl.spectral.problem.line_fit import LineFit
 from adsdl.spectral.problem.table import column_norms
 
 _SMEAR = 0.3  # of the gap to the next pole
-_FIRM = 10.0  # σ that smearing must cost
+_FIRM = 3.0  # σ that smearing each pole must cost; stand-ins reach 0.9 on the tuning suite
 _NEEDLESS = 4.0  # σ: a width or a skew below this is dropped
 _FIRST_STEPS = 5
 _THIN = 1e-3  # of its gap: a first guess narrower than this starts as a line
