@@ -84,7 +84,9 @@ def at_full_precision(problem: Problem) -> tuple[Problem, FineTable]:
     freedom = len(table.basis) - len(table.target) - len(equations.terms)
     if is_restored and problem.may_rescale and is_misfit(table.leftover, max(freedom, 1)):
         scale = float(np.sqrt(table.leftover / max(freedom, 1)))
-        note = f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that."
+        note = (
+            f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that."
+        )
         problem = replace(problem, error_scale=scale, notes=(*problem.notes, note))
         table = table.with_errors_scaled(scale)
     return problem, table

@@ -13,7 +13,7 @@ from adsdl.spectral.models.mixture.models import draw_count
 from adsdl.spectral.models.poles.fitting import LINE, SKEWED, PoleSum
 from adsdl.spectral.models.poles.refinement import refined
 from adsdl.spectral.models.poles.sampling import curves_on, grid_for, lines_of, with_lines
-from adsdl.spectral.models.poles.search import describes, growing, settled
+from adsdl.spectral.models.poles.search import describes, growing, loose_poles, settled
 from adsdl.spectral.models.posterior import Member, Posterior, Settings
 from adsdl.spectral.problem.fine_table import FineTable
 from adsdl.spectral.problem.noise_level import at_full_precision
@@ -27,6 +27,7 @@ _WORTH_REFINING = 2e6  # Above it the corners of the mixture's straight lines be
 _MIXTURE_HOLDS = 5e6  # It is given no more: at 1e6 or 2.5e7 the refined error is 15 to 30% larger.
 _STRAY = 0.02  # of the weight in doubt, which may lie anywhere; at 0.1 the bands hold 6% less
 _STAND_IN = 0.15  # of ρ, by which all sums of poles may be wrong together
+_UNSEEN = 0.05  # σ: tails that change the data by less are cut off
 _STREAM = 7  # of random numbers; the mixture has those below
 _MOST_POLES = 20
 
@@ -73,13 +74,7 @@ def contest(
         return found  # A tower's prior says more of the levels than further digits do.
     if signal > _MIXTURE_HOLDS:
         problem = problem.changed(table.equations.with_errors_scaled(signal / _MIXTURE_HOLDS))
-    posterior = mixture(problem)[1]
-    omega = _with_tails(posterior.omega, table)
-    inner = np.isin(omega, posterior.omega)
-    curves = np.zeros((len(posterior.curves), len(omega)))
-    curves[:, inner] = posterior.curves[:, 0]
-    start = replace(posterior, omega=omega, curves=curves[:, None])
-    return _refined(stated, table, start, settings)
+    return _refined(stated, table, mixture(problem)[1], settings)
 
 
 def _is_plain(problem: Problem) -> bool:
@@ -105,14 +100,19 @@ def _of_poles(problem: Problem, fit: PoleSum, settings: Settings) -> tuple[Probl
         lines=lines_of(fit) if lines.any() else None,
         beside_lines=rest[:, None] if rest.any() else None,
     )
-    if level > 1 and problem.given is None:
+    notes = []
+    if len(loose := loose_poles(fit) * problem.equations.frequency):
+        places = ", ".join(f"{position:.3g}" for position in loose)
+        notes.append(f"A line may stand for several, or for a narrow continuum, at ω = {places}.")
+    if level > 1 or (problem.given is not None and RAISED in problem.notes):
         chi2 = fit.chi2 + table.leftover
-        note = f"The poles themselves have χ² = {chi2:.4g} at the full precision of the data."
-        posterior = replace(posterior, notes=(note,))
-    return _finished(problem, table, posterior, level)
+        notes.append(f"The poles themselves have χ² = {chi2:.4g} at the data's full precision.")
+    return _finished(problem, table, replace(posterior, notes=tuple(notes)), level)
 
 
-def _summed_exactly(omega: Array, curves: Array, fit: PoleSum, changes: Array) -> tuple[Array, float]:
+def _summed_exactly(
+    omega: Array, curves: Array, fit: PoleSum, changes: Array
+) -> tuple[Array, float]:
     """The curves, and the factor on the errors at which their trapezoid sums fit the data.
 
     No grid of modest size has both the values of Lorentzians and their sums to twelve digits. If the
@@ -148,7 +148,7 @@ def _of_stand_ins(
     if not fits:
         raise ValueError("The data are too few for the model 'poles'. Use the model 'auto'.")
     fits = sorted(fits, key=lambda fit: fit.chi2)[:4]
-    omega = _with_tails(problem.reaching(problem.reach()).omega, table)
+    omega = (problem.reaching(problem.reach()) if problem.given is None else problem).omega
     weights, cells = trapezoid_weights(omega), np.gradient(omega)
     curves = []
     for fit in fits:  # A pole narrower than the grid is widened to it.
@@ -158,7 +158,9 @@ def _of_stand_ins(
         curve = np.maximum(wide.continuum(omega), 0)
         curves.append(curve * problem.lines.total / (curve @ weights + 1e-300))
     centre = np.median(curves, axis=0)
-    unit = member_stream(settings.seed, _STREAM, 1).standard_normal((draw_count(settings), len(fits)))
+    unit = member_stream(settings.seed, _STREAM, 1).standard_normal(
+        (draw_count(settings), len(fits))
+    )
     draws = centre + unit @ (curves - centre) / len(fits) ** 0.5
     members = tuple(_member(fit, 1 / len(fits)) for fit in fits)
     note = "The poles only stand in for a continuum, which the model 'auto' gives better."
@@ -170,7 +172,9 @@ def _refined(
     problem: Problem, table: FineTable, start: Posterior, settings: Settings, doubt: float = 0.0
 ) -> tuple[Problem, Posterior]:
     """`start`, corrected to fit. It may be wrong by the share `doubt` of ρ, beyond its own band."""
-    omega, curves, lines = start.omega, start.curves[:, 0], problem.lines
+    omega, lines = _with_tails(start.omega, table), problem.lines
+    curves = np.zeros((len(start.curves), len(omega)))
+    curves[:, np.isin(omega, start.omega)] = start.curves[:, 0]
     # Weight may be missing anywhere, in proportion to how much of it is in doubt.
     scale = np.hypot(lines.scale(problem.table), 0.3 * lines.centre)
     floor = problem.shape(np.clip(omega, *problem.table.edges[[0, -1]]))
@@ -182,7 +186,10 @@ def _refined(
     curves, level = refined(omega, curves, floor + 1e-300, matrix, table.target, rng)
     if table.equations.odd:
         curves[:, omega == 0] = 0
-    posterior = replace(start, curves=curves[:, None], on=None)
+    seen = column_norms(matrix) * curves[0] / level
+    is_needed = (np.cumsum(seen) > _UNSEEN) & (np.cumsum(seen[::-1])[::-1] > _UNSEEN)
+    kept = (np.convolve(is_needed, [1, 1, 1], "same") > 0) | np.isin(omega, start.omega)
+    posterior = replace(start, omega=omega[kept], curves=curves[:, None, kept], on=None)
     return _finished(problem, table, posterior, level)
 
 

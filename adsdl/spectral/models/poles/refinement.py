@@ -26,6 +26,7 @@ _SOFT = 0.05  # ε over the band's width; 0.5 gives 17% more error
 _TRACE = 1e-4  # of ε, the least ρ to start from
 _STEPS = 50  # The first 15 give all but 8% of the gain, and the rest a smaller χ².
 _COOLING = 5.0
+_RESTORED = 10  # integrals of a clipped draw; without this the norm's error is that of the band
 
 
 class Softened(NamedTuple):
@@ -80,7 +81,22 @@ def refined(
     thetas += (thetas @ directions * (kept - 1)) @ directions.T
     # If the data moved θ further than its prior expects, the prior is too narrow elsewhere too.
     thetas *= max(1.0, np.sqrt(theta @ theta / max(np.sum(1 - kept**2), 1)))
-    return np.vstack([rho, np.maximum(rho + thetas @ slopes, 0)]), level
+    return np.vstack([rho, _clipped(rho + thetas @ slopes, omega, matrix)]), level
+
+
+def _clipped(draws: Array, omega: Array, matrix: Array) -> Array:
+    """Without their negative parts, and times a smooth factor that restores their main integrals."""
+    weights, positive = trapezoid_weights(omega), np.maximum(draws, 0)
+    usual = np.sqrt(positive.mean(axis=0) * weights)
+    left, sizes, _ = np.linalg.svd(matrix / weights * usual, full_matrices=False)
+    functions = (left / (sizes + 1e-10 * sizes[0]))[:, :_RESTORED].T @ matrix / weights
+    products = (functions[:, None] * functions * weights).reshape(-1, len(omega))
+    for _ in range(5):
+        grams = (positive @ products.T).reshape(len(draws), len(functions), -1)
+        misses = (draws - positive) * weights @ functions.T
+        duals = np.linalg.solve(grams + 1e-9 * np.eye(len(functions)), misses[..., None])[..., 0]
+        positive *= np.clip(1 + duals @ functions, 0.2, 3)
+    return positive
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,21 @@ def settled(table: FineTable, lines: LineFit, most: int) -> PoleSum | None:
     """The poles that ρ consists of, if the data show that it does."""
     searches = [_until_loose(growing(table, lines, kind, most)) for kind in (LINE, SKEWED)]
     for fit in merge(*searches, key=lambda fit: fit.size):
-        if describes(fit) and firmness(fit := simplest(fit)).min() > _FIRM and is_positive(fit):
+        if describes(fit) and _is_firm(fit := simplest(fit)) and is_positive(fit):
             return fit
     return None
+
+
+def loose_poles(fit: PoleSum) -> Array:
+    """The positions of those that may stand for more."""
+    return np.sort(fit.poles.real[firmness(fit) <= _FIRM])
+
+
+def _is_firm(fit: PoleSum) -> bool:
+    """All poles are. Or most lines are, and three beyond doubt: then ρ is a set of levels."""
+    costs = firmness(fit)
+    are_levels = (fit.kinds == LINE).all() and np.count_nonzero(costs > 3 * _FIRM) >= 3
+    return bool((np.median(costs) if are_levels else costs.min()) > _FIRM)
 
 
 def _until_loose(fits: Iterator[PoleSum]) -> Iterator[PoleSum]:
@@ -50,7 +62,7 @@ def growing(table: FineTable, lines: LineFit, kind: int, most: int) -> Iterator[
     per_pole = 1 + (table.equations.odd or table.equations.components[0].symmetric)
     for count in range(1, most + 1):
         checkpoint()
-        starts = [] if fit is None else [_with_one_more(fit, kind, lines)]
+        starts = [] if fit is None else [_with_one_more(fit, kind, lines), _with_one_split(fit)]
         for size in range(per_pole * (count - 1) + 1, per_pole * count + 1):
             if len(poles := guess(size)):
                 starts.append(start := PoleSum.at(table, np.full(len(poles), kind), poles))
@@ -59,7 +71,9 @@ def growing(table: FineTable, lines: LineFit, kind: int, most: int) -> Iterator[
         starts = [start for start in starts if start.size < len(table.target)]
         if not starts:
             return
-        start = min(starts, key=lambda start: start.chi2)
+        # One step undoes most of what a new pole spoils, and shows which start is the best.
+        starts = sorted(starts, key=lambda start: start.chi2)[:3]
+        start = min((start.fitted(1) for start in starts), key=lambda start: start.chi2)
         fit = start.fitted(_FIRST_STEPS)
         if fit.chi2 < 0.1 * start.chi2 or fit.chi2 < 1e4:
             fit = fit.fitted()
@@ -73,6 +87,11 @@ def describes(fit: PoleSum) -> bool:
 
 def firmness(fit: PoleSum) -> Array:
     """By how many σ the data change if a pole is split in two, with all parameters refitted."""
+    return column_norms(_splittings(fit)[0])
+
+
+def _splittings(fit: PoleSum) -> tuple[Array, Array]:
+    """The change of the residuals that splitting each pole leaves, and how far its halves move."""
     step = _SMEAR * fit.gaps
     low, high = fit.table.edges[[0, -1]]
     is_line = fit.kinds == LINE
@@ -82,7 +101,7 @@ def firmness(fit: PoleSum) -> Array:
     below, at, above = np.hsplit(responses(fit.table, np.tile(fit.kinds, 3), places)[0], 3)
     changes = np.pad((((below + above) / 2 - at) * fit.residues).real, ((0, 1), (0, 0)))
     span = fit.linearised[0]
-    return column_norms(changes - span @ (span.T @ changes))
+    return changes - span @ (span.T @ changes), step
 
 
 def simplest(fit: PoleSum) -> PoleSum:
@@ -128,7 +147,9 @@ def _with_one_more(fit: PoleSum, kind: int, lines: LineFit) -> PoleSum:
     """With a pole added where it gains most, if all others may move."""
     places = np.sort(fit.poles.real)
     ends = places[[0, -1]] + np.array([-1, 1]) * fit.gaps.mean()
-    places = np.concatenate([(places[1:] + places[:-1]) / 2, ends, lines.positions[:: 1 + len(lines.positions) // 12]])
+    places = np.concatenate(
+        [(places[1:] + places[:-1]) / 2, ends, lines.positions[:: 1 + len(lines.positions) // 12]]
+    )
     low, high = fit.table.edges[[0, -1]]
     places = np.clip(places, low + 0.01, 0.4 * high) - 0.5j * (kind > LINE) * np.median(fit.gaps)
     columns = np.pad(responses(fit.table, np.full(len(places), kind), places)[0], ((0, 1), (0, 0)))
@@ -136,3 +157,14 @@ def _with_one_more(fit: PoleSum, kind: int, lines: LineFit) -> PoleSum:
     columns -= span @ (span.T @ columns)
     best = np.argmax(np.abs(fit.residuals @ columns) / column_norms(np.abs(columns)))
     return PoleSum.at(fit.table, np.append(fit.kinds, kind), np.append(fit.poles, places[best]))
+
+
+def _with_one_split(fit: PoleSum) -> PoleSum:
+    """With the pole split that gains most by it. The change grows as the square of the distance."""
+    changes, steps = _splittings(fit)
+    pulls = -fit.residuals @ changes / column_norms(changes)
+    best = np.argmax(pulls)
+    step = steps[best] * np.sqrt(np.clip(pulls[best] / column_norms(changes)[best], 1e-6, 4))
+    poles = np.append(fit.poles, fit.poles[best] + step)
+    poles[best] -= step
+    return PoleSum.at(fit.table, np.append(fit.kinds, fit.kinds[best]), poles)
