@@ -40,7 +40,7 @@ class FineTable:
     columns: Array
     basis: Array  # (equations, rows), orthonormal
     target: Array
-    leftover: float
+    rest: Array  # of the whitened data, which no spectrum can give
 
     @classmethod
     def of(cls, equations: Equations, is_open: bool) -> Self:
@@ -59,7 +59,11 @@ class FineTable:
         target = basis.T @ equations.target
         rest = equations.target - basis @ target
         rest -= basis @ (basis.T @ rest)
-        return cls(equations, edges, nodes, weights, basis.T @ columns, basis, target, rest @ rest)
+        return cls(equations, edges, nodes, weights, basis.T @ columns, basis, target, rest)
+
+    @property
+    def leftover(self) -> float:
+        return float(self.rest @ self.rest)
 
     @property
     def has_tails(self) -> bool:
@@ -71,7 +75,7 @@ class FineTable:
             equations=self.equations.with_errors_scaled(factor),
             columns=self.columns / factor,
             target=self.target / factor,
-            leftover=self.leftover / factor**2,
+            rest=self.rest / factor,
         )
 
     def on(self, omega: Array) -> Array:

@@ -1,22 +1,24 @@
 """The noise of data from their own scatter: the part of them that no spectrum can give."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
 from adsdl.spectral.data.correlator import Correlator
 from adsdl.spectral.kernels import Kernel
-from adsdl.spectral.problem.equations import Equations
 from adsdl.spectral.problem.fine_table import FineTable
 from adsdl.spectral.problem.problem import Problem
-from adsdl.spectral.problem.scatter import is_misfit
-from adsdl.spectral.problem.setting import equations_of
+from adsdl.spectral.problem.scatter import SCALED, is_misfit, noise_scale
+from adsdl.spectral.problem.setting import RAISED, equations_of
 from adsdl.spectral.problem.table import column_norms
 
 _LEAST_FREEDOM = 4  # directions of pure noise; these fix its size to 35%
+_MOST_NOISE = 0.5
 _LEVELS = np.geomspace(1e-15, 1, 700)  # of the noise, relative to the values
-_CLEAR = 6.0  # in −2 ln likelihood, by which uneven noise must beat even noise
+_CLEAR = 12.0  # in −2 ln likelihood, by which uneven noise must beat even noise
 _SHAPES = {0.0: "{}", 0.5: "{} × √(|value| × the largest)", 1.0: "{} × |value|"}
 
 
@@ -38,19 +40,29 @@ def with_errors_from_scatter(data: Correlator, kernel: Kernel, omega: Array | No
         for power in _SHAPES
     }
     power = min(found, key=lambda power: found[power][0] + _CLEAR * (power > 0))
-    _, level, freedom = found[power]
-    if freedom < _LEAST_FREEDOM:
+    if (level := found[power][1]) > _MOST_NOISE:
         raise ValueError(
             "data has no errors, and too few points to show its own noise. State a noise level, as "
             "in Correlator(x, values, errors=1e-4) or --noise 1e-4."
         )
     size = _SHAPES[power].format(f"{level * (1 if power else largest):.2g}")
     note = f"The data have no errors. Their scatter gives {size}, taken as independent noise."
-    return replace(data, errors=level * largest * sizes**power, notes=(*data.notes, note))
+    errors = np.maximum(level * largest * sizes**power, _rounding(data.values))
+    return replace(data, errors=errors, notes=(*data.notes, note))
 
 
-def _likeliest(table: FineTable, sizes: Array, power: float) -> tuple[float, float, float]:
-    """−2 ln likelihood, the noise level, and how many directions show it.
+def _rounding(values: NDArray[Any]) -> Array:
+    """The errors of values that were cut to twelve digits or fewer, as in a text file."""
+    parts = np.abs([values.real, values.imag])
+    decades = 10 ** np.floor(np.log10(np.maximum(parts, 1e-290)))
+    for steps in (decades / 10**places for places in range(12)):
+        if np.allclose(parts / steps, np.round(parts / steps), rtol=2e-15, atol=1e-9):
+            return steps.max(axis=0) / 12**0.5
+    return np.zeros(len(values))
+
+
+def _likeliest(table: FineTable, sizes: Array, power: float) -> tuple[float, float]:
+    """−2 ln likelihood, and the noise level; or the least level that enough directions would show.
 
     The model is Gaussian: masses of either sign, each about as large as the data allow. A constant
     in the real parts is free, as a self-energy has one.
@@ -72,26 +84,45 @@ def _likeliest(table: FineTable, sizes: Array, power: float) -> tuple[float, flo
     costs = np.sum(along**2 / variances + np.log(variances), axis=2)
     costs += rest / _LEVELS**2 + 2 * empty * np.log(_LEVELS) + 2 * np.log(shape).sum()
     best = np.unravel_index(costs.argmin(), costs.shape)
-    level = float(_LEVELS[best[1]])
-    return float(costs[best]), level, empty + float(np.sum(level**2 / variances[best]))
+    freedom = empty + np.sum(_LEVELS[:, None] ** 2 / variances[best[0]], axis=1)
+    least = _LEVELS[freedom >= _LEAST_FREEDOM].min(initial=1.0)
+    return float(costs[best]), float(max(_LEVELS[best[1]], least))
 
 
-def at_full_precision(problem: Problem) -> tuple[Problem, FineTable]:
-    """The table for the errors as stated, or as the scatter shows them; and the problem, noted."""
+def rescaled_at_full_precision(problem: Problem) -> Problem:
+    """With stated errors that were too small to resolve scaled up, if the data scatter by more."""
     equations = problem.equations
-    is_restored = equations.stated is not None and problem.error_scale == problem.misfit == 1
-    table = FineTable.of(_as_stated(equations) if is_restored else equations, problem.given is None)
-    freedom = len(table.basis) - len(table.target) - len(equations.terms)
-    if is_restored and problem.may_rescale and is_misfit(table.leftover, max(freedom, 1)):
-        scale = float(np.sqrt(table.leftover / max(freedom, 1)))
-        note = (
-            f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that."
-        )
-        problem = replace(problem, error_scale=scale, notes=(*problem.notes, note))
-        table = table.with_errors_scaled(scale)
-    return problem, table
+    if equations.stated is None or equations.samples is not None:
+        return problem
+    table = _table_as_stated(problem)
+    fitted, empty = len(table.target) + len(equations.terms), equations.whitening.empty_modes
+    if (scale := noise_scale(table.rest[: equations.points], fitted, empty)) <= 1:
+        return problem
+    stated = scale * equations.stated
+    errors = equations.whitening.errors * np.maximum(stated, 1)
+    is_raised = bool(stated.min() < 1)
+    equations = replace(
+        equations,
+        whitening=replace(equations.whitening, errors=errors),
+        stated=np.minimum(stated, 1) if is_raised else None,
+    )
+    notes = [note for note in problem.notes if note != RAISED or is_raised]
+    return problem.changed(equations, error_scale=scale, notes=(*notes, SCALED.format(scale)))
 
 
-def _as_stated(equations: Equations) -> Equations:
-    whitening = replace(equations.whitening, errors=equations.whitening.errors * equations.stated)
-    return replace(equations, whitening=whitening, stated=None)
+def at_full_precision(problem: Problem) -> FineTable:
+    """The table for the errors as stated; or for larger ones, if no ρ comes that close."""
+    table = _table_as_stated(problem)
+    freedom = max(len(table.basis) - len(table.target) - len(table.equations.terms), 1)
+    if problem.equations.stated is None or not is_misfit(table.leftover, freedom):
+        return table
+    return table.with_errors_scaled(float(np.sqrt(table.leftover / freedom)))
+
+
+def _table_as_stated(problem: Problem) -> FineTable:
+    equations = problem.equations
+    if equations.stated is not None:
+        errors = equations.whitening.errors * equations.stated
+        whitening = replace(equations.whitening, errors=errors)
+        equations = replace(equations, whitening=whitening, stated=None)
+    return FineTable.of(equations, problem.given is None)

@@ -12,8 +12,9 @@ from adsdl.spectral.data.correlator import Correlator
 from adsdl.spectral.kernels import Kernel
 from adsdl.spectral.problem.knowledge import checked_examples, checked_moments, default_shape
 from adsdl.spectral.problem.mistakes import cause_of_misfit, scatter, without_wild_points
+from adsdl.spectral.problem.noise_level import rescaled_at_full_precision
 from adsdl.spectral.problem.problem import Problem
-from adsdl.spectral.problem.scatter import is_misfit
+from adsdl.spectral.problem.scatter import SCALED, is_misfit
 from adsdl.spectral.problem.setting import MAX_SIGNAL, equations_of
 
 _NOMINAL_NOISE = 1e-4  # stands in for missing errors while the grid and the scales are chosen
@@ -41,6 +42,8 @@ def prepare(
         data = replace(data, errors=_NOMINAL_NOISE * np.abs(data.values).max() or 1.0)
     posed = partial(_posed, data, kernel=kernel, omega=omega, omega_min=omega_min)
     problem, wild = posed(), list[int]()
+    if has_errors and rescale_errors:
+        problem = rescaled_at_full_precision(problem)
     if has_errors:
         problem, wild = without_wild_points(problem, data, posed)
     if not problem.lines.weights.any():
@@ -63,7 +66,7 @@ def prepare(
             )
         problem = problem.changed(problem.equations.with_errors_scaled(misfit), misfit=misfit)
 
-    return replace(problem, default_model=default, examples=spectra, may_rescale=rescale_errors)
+    return replace(problem, default_model=default, examples=spectra)
 
 
 def _posed(data: Correlator, *, omega: Array | None, **setting: Any) -> Problem:
@@ -81,11 +84,13 @@ def _posed(data: Correlator, *, omega: Array | None, **setting: Any) -> Problem:
 def _rescaled(problem: Problem) -> Problem:
     """With the errors scaled to the scatter, unless that is mere rounding."""
     scale = scatter(problem)
-    if scale == 1 or scale < min(1, np.linalg.norm(problem.table.target) / MAX_SIGNAL):
+    is_raised = problem.equations.stated is not None
+    least = 1 if is_raised else min(1, np.linalg.norm(problem.table.target) / MAX_SIGNAL)
+    if scale == 1 or scale < least:
         return problem
-    note = f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that."
-    equations = problem.equations.with_errors_scaled(scale)
-    return problem.changed(equations, error_scale=scale, notes=(*problem.notes, note))
+    equations = replace(problem.equations.with_errors_scaled(scale), stated=None)
+    notes = (*problem.notes, SCALED.format(scale))
+    return problem.changed(equations, error_scale=scale * problem.error_scale, notes=notes)
 
 
 def _warned(problem: Problem, *warnings: str) -> Problem:

@@ -29,7 +29,6 @@ class Problem:
     misfit: float = 1.0  # a further factor on them, above 1 if no spectrum fits
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    may_rescale: bool = True  # whether the errors may be scaled to the scatter
 
     @classmethod
     def of(cls, equations: Equations, **others: Any) -> Self:

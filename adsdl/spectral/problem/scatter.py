@@ -5,6 +5,8 @@ from scipy.special import chdtr, chdtrc
 
 from adsdl.engine.arrays import Array
 
+SCALED = "The data scatter by {:.3g} times their stated errors, which were scaled by that."
+
 _UNLIKELY = 1e-4  # so that sound data are left alone
 _NEAR_ENOUGH = (
     0.6,

@@ -150,7 +150,9 @@ class PoleSum:
             else:
                 break
             gain, fit = fit.chi2 - trial.chi2, trial
-            if gain < max(_TOLERANCE, _HOPELESS * (fit.chi2 - 2 * len(fit.residuals))):
+            # In a bent valley the gains are small, while the linear model still promises much.
+            is_in_valley = pulls @ pulls > 0.9 * fit.chi2 and (fit.kinds == LINE).all()
+            if gain < max(_TOLERANCE, _HOPELESS * fit.chi2 * (fit.chi2 > 1e3) * (not is_in_valley)):
                 break
         return fit
 

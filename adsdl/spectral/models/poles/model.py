@@ -25,8 +25,11 @@ from adsdl.spectral.problem.table import column_norms, trapezoid_rule
 _WORTH_A_SEARCH = 1e5  # Below it the data seldom tell poles from a continuum.
 _WORTH_REFINING = 2e6  # Above it the corners of the mixture's straight lines begin to show.
 _MIXTURE_HOLDS = 5e6  # It is given no more: at 1e6 or 2.5e7 the refined error is 15 to 30% larger.
+# Past this, poles can beat the mixture on a smooth continuum with long tails, 5 to 30 times over.
+# They are tried if its 68% band holds more than this share of the weight.
+_WORTH_STAND_INS, _VAGUE = 1e9, 0.015
 _STRAY = 0.02  # of the weight in doubt, which may lie anywhere; at 0.1 the bands hold 6% less
-_STAND_IN = 0.15  # of ρ, by which all sums of poles may be wrong together
+_ALIKE = 3.0  # Sums of poles err alike, by more than they differ. At 2 the bands hold 75%.
 _UNSEEN = 0.05  # σ: tails that change the data by less are cut off
 _STREAM = 7  # of random numbers; the mixture has those below
 _MOST_POLES = 20
@@ -49,10 +52,10 @@ class Poles:
         """The answer, and the problem with the errors that it holds to."""
         if not _is_plain(problem):
             raise ValueError("The model 'poles' needs one positive ρ. Use the model 'auto'.")
-        stated, table = at_full_precision(problem)
+        table = at_full_precision(problem)
         if exact := settled(table, problem.lines, self.max_poles):
-            return _of_poles(stated, exact, settings)
-        return _of_stand_ins(stated, table, self.max_poles, settings)
+            return _of_poles(problem, exact, settings)
+        return _of_stand_ins(problem, table, self.max_poles, settings)
 
 
 def is_precise(problem: Problem) -> bool:
@@ -65,16 +68,25 @@ def contest(
     problem: Problem, settings: Settings, mixture: Callable[[Problem], tuple[Problem, Posterior]]
 ) -> tuple[Problem, Posterior]:
     """Poles if the data show that ρ is such. Else the `mixture`, refined if the data outdo it."""
-    stated, table = at_full_precision(problem)
+    table = at_full_precision(problem)
     if exact := settled(table, problem.lines, _MOST_POLES):
-        return _of_poles(stated, exact, settings)
+        return _of_poles(problem, exact, settings)
     if (signal := float(np.linalg.norm(table.target))) < _WORTH_REFINING:
         return mixture(problem)
     if problem.equations.kernel.has_states and (found := mixture(problem))[1].lines is not None:
         return found  # A tower's prior says more of the levels than further digits do.
-    if signal > _MIXTURE_HOLDS:
-        problem = problem.changed(table.equations.with_errors_scaled(signal / _MIXTURE_HOLDS))
-    return _refined(stated, table, mixture(problem)[1], settings)
+    excess = signal / _MIXTURE_HOLDS
+    softer = problem.changed(table.equations.with_errors_scaled(excess)) if excess > 1 else problem
+    answers = [_refined(problem, table, mixture(softer)[1], settings)]
+    if signal > _WORTH_STAND_INS and _doubt(answers[0][1]) > _VAGUE * problem.lines.total:
+        answers.append(_of_stand_ins(problem, table, _MOST_POLES, settings))
+    return min(answers, key=lambda answer: _doubt(answer[1]))
+
+
+def _doubt(posterior: Posterior) -> float:
+    """The area of the band."""
+    low, high = np.quantile(posterior.curves[1:, 0], [0.16, 0.84], axis=0)
+    return float(np.trapezoid(high - low, posterior.omega))
 
 
 def _is_plain(problem: Problem) -> bool:
@@ -161,11 +173,13 @@ def _of_stand_ins(
     unit = member_stream(settings.seed, _STREAM, 1).standard_normal(
         (draw_count(settings), len(fits))
     )
-    draws = centre + unit @ (curves - centre) / len(fits) ** 0.5
+    deviations = unit @ (curves - centre) * _ALIKE / len(fits) ** 0.5
+    draws = centre + deviations
+    doubt = _ALIKE * deviations.std(axis=0) @ weights / problem.lines.total
     members = tuple(_member(fit, 1 / len(fits)) for fit in fits)
-    note = "The poles only stand in for a continuum, which the model 'auto' gives better."
+    note = "The poles are no states: they only stand in for a continuum."
     start = Posterior(omega, np.vstack([centre, draws])[:, None], np.empty(0), members, (note,))
-    return _refined(problem, table, start, settings, _STAND_IN)
+    return _refined(problem, table, start, settings, doubt)
 
 
 def _refined(
@@ -200,8 +214,11 @@ def _finished(
     if problem.given is not None:  # The user's grid is judged, and mended, by the ordinary table.
         rows = posterior.curves[:, 0] @ problem.table.trapezoid(posterior.omega).T
         return problem, replace(posterior, rows=rows)
-    notes = tuple(note for note in problem.notes if note != RAISED) + (RAISED,) * bool(level > 1)
-    problem = replace(problem, equations=table.equations.with_errors_scaled(level), notes=notes)
+    before, equations = problem.equations, table.equations.with_errors_scaled(level)
+    stated = before.whitening.errors * (1 if before.stated is None else before.stated)
+    is_raised = bool((equations.whitening.errors > stated).any())
+    notes = tuple(note for note in problem.notes if note != RAISED) + (RAISED,) * is_raised
+    problem = replace(problem, equations=equations, notes=notes)
     return problem, replace(posterior, is_final=True)
 
 
