@@ -21,7 +21,8 @@ from adsdl.spectral.problem.table import column_norms
 _SMEAR = 0.3  # of the gap to the next pole
 _FIRM = 3.0  # σ that smearing each pole must cost; stand-ins reach 0.9 on the tuning suite
 _NEEDLESS = 4.0  # σ: a width or a skew below this is dropped
-_FIRST_STEPS = 5
+# A fit goes on past its first steps if they gain much, or if the linear model promises this χ².
+_FIRST_STEPS, _IN_REACH = 5, 1e4
 _THIN = 1e-3  # of its gap: a first guess narrower than this starts as a line
 
 
@@ -75,7 +76,8 @@ def growing(table: FineTable, lines: LineFit, kind: int, most: int) -> Iterator[
         starts = sorted(starts, key=lambda start: start.chi2)[:3]
         start = min((start.fitted(1) for start in starts), key=lambda start: start.chi2)
         fit = start.fitted(_FIRST_STEPS)
-        if fit.chi2 < 0.1 * start.chi2 or fit.chi2 < 1e4:
+        promised = fit.chi2 - np.sum((fit.residuals @ fit.linearised[0]) ** 2)
+        if fit.chi2 < 0.1 * start.chi2 or promised < _IN_REACH:
             fit = fit.fitted()
         yield fit
 
