@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench accuracy gpu
+.PHONY: demo test lint bench accuracy precise gpu
 
 demo: $(VENV)/has-package
 	$(BIN)/adsdl demo --output demo_output
@@ -20,6 +20,9 @@ bench: $(VENV)/has-ana_cont
 
 accuracy: $(VENV)/has-ana_cont
 	$(BIN)/python -m bench.accuracy
+
+precise: $(VENV)/has-bench
+	$(BIN)/python -m bench.precise
 
 gpu: $(VENV)/has-gpu-bench
 	$(BIN)/python -m pytest bench/gpu

@@ -50,7 +50,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="keep these x")
     add = parser.add_argument_group("fit").add_argument
     add("--omega", type=float, nargs=3, metavar=("LOW", "HIGH", "POINTS"), help="default: chosen")
-    add("--model", default="auto", help="auto (default), peaks, maxent, list, nn or p2p")
+    add("--model", default="auto", help="auto (default), peaks, poles, maxent, list, nn or p2p")
     add("--optimizer", default="gauss-newton", help="gauss-newton (default) or adam")
     add("--norm", type=float, help="a known total weight")
     add("--omega-min", type=float, help="a frequency below which ρ is zero")

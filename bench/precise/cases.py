@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import wofz
 
 import adsdl
 from adsdl import kernels
+from adsdl.spectral.results.curve import Curve
 
 SMEARING = 0.05  # Lines have no L1 error of their own, so they are compared as Lorentzians.
 KERNELS = ("FermionMatsubara", "FermionTime", "BosonMatsubara", "Laplace")
@@ -93,8 +95,6 @@ def kondo(rng):
 
 def fermi_liquid(rng):
     """A(k, ω) with Im Σ ∝ ω² + const at low ω, and a Gaussian cut-off."""
-    from scipy.special import wofz
-
     level, strength, cut = rng.uniform(-0.8, 0.8), rng.uniform(0.8, 2), rng.uniform(1.2, 2)
 
     def rho(omega):
@@ -148,7 +148,7 @@ class Case:
         if self.truth.rho is None:
             smear = _lorentzian(omega, spectrum.omega[:, None], SMEARING)
             smear *= np.convolve(np.diff(spectrum.omega), [0.5, 0.5])[:, None]
-            curve = type(spectrum.smeared(1.0))(omega, spectrum.rho @ smear, spectrum.draws @ smear)
+            curve = Curve(omega, spectrum.rho @ smear, spectrum.draws @ smear)
         else:
             curve = spectrum
         low, high = curve.band(0.95)

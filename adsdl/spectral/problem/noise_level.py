@@ -71,7 +71,7 @@ def _likeliest(table: FineTable, sizes: Array, power: float) -> tuple[float, flo
     numbers = equations.numbers
     columns = table.basis @ table.columns
     columns *= np.linalg.norm(equations.target) / column_norms(columns)
-    columns = np.column_stack([columns, equations.whitening(1.0 * ~numbers.is_imaginary)])
+    columns = np.column_stack([columns, equations.whitening((~numbers.is_imaginary).astype(float))])
     columns[:, -1] *= np.abs(numbers.values).max() * numbers.is_imaginary.any()
     factor = 1e-4 * sizes / shape  # to units of the largest value × shape
     target = equations.target * factor

@@ -88,7 +88,10 @@ def _fine_peaks(
     if posterior.lines is not None:
         lines = posterior.lines * [frequency, frequency, weight, weight]
         widths = np.interp(lines[:, 0], own.omega, np.gradient(own.omega)).tolist()
-        peaks = [Peak(*at, w, w / 2, True) for at, w in zip(lines.tolist(), widths, strict=True)]
+        peaks = [
+            Peak(line[0], line[1], line[2], line[3], w, w / 2, True)
+            for line, w in zip(lines.tolist(), widths, strict=True)
+        ]
         if posterior.beside_lines is not None:
             peaks += find_peaks(_curve(problem, posterior.omega, posterior.beside_lines))
         return tuple(sorted(peaks, key=lambda peak: peak.position))

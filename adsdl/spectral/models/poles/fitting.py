@@ -79,13 +79,13 @@ class PoleSum:
 
     @cached_property
     def gaps(self) -> Array:
-        """From each pole to the nearest other. A lone one has its width, or the finest structure."""
+        """From each pole to the nearest other. A lone one has its width plus the finest scale."""
         distances = np.abs(self.poles[:, None] - self.poles)
         np.fill_diagonal(distances, np.inf if len(self.poles) > 1 else 1 - self.poles.imag)
         return distances.min(axis=1)
 
     def continuum(self, omega: Array, changes: Array | None = None) -> Array:
-        """ρ without the lines; or its linear change, for each row of `changes` of the parameters."""
+        """ρ without the lines; or its linear change, for each row of parameter `changes`."""
         is_wide, equations = self.kinds > LINE, self.table.equations
 
         def one_side(omega: Array) -> Array:
@@ -102,7 +102,7 @@ class PoleSum:
     def split(self, changes: Array) -> tuple[Complex, Complex]:
         """The changes of the residues and of the poles, from rows of those of the parameters."""
         count, linear = len(self.kinds), self.design.shape[1]
-        residues, poles = changes[..., :count] + 0j, changes[..., linear : linear + count] + 0j
+        residues, poles = (changes[..., k : k + count].astype(complex) for k in (0, linear))
         residues.imag[..., self.kinds == SKEWED] = changes[..., count:linear]
         poles.imag[..., self.kinds > LINE] = -changes[..., linear + count :]
         return residues, poles
@@ -116,7 +116,7 @@ class PoleSum:
         sizes, is_wide = np.abs(self.residues), self.kinds > LINE
         prior = np.concatenate([sizes, sizes[self.kinds == SKEWED], self.gaps, self.gaps[is_wide]])
         stacked = np.vstack([self.jacobian * prior, np.eye(len(prior))])
-        span, triangle = qr(stacked, mode="economic", check_finite=False)
+        span = qr(stacked, mode="economic", check_finite=False)[0]
         return span[: len(self.residuals)], prior[:, None] * span[len(self.residuals) :]
 
     def fitted(self, steps: int = 40) -> Self:
@@ -136,7 +136,7 @@ class PoleSum:
             choices = pulls * sizes / (sizes**2 + dampings[:, None] ** 2 + 1e-60)
             lengths = np.linalg.norm(choices, axis=1)
             for _ in range(6):
-                choice = min(np.count_nonzero(lengths > radius), len(lengths) - 1)
+                choice = min(int(np.sum(lengths > radius)), len(lengths) - 1)
                 trial = fit._moved(choices[choice] @ right * scales)
                 if trial.chi2 > 0.5 * fit.chi2:  # Follow the valley's bend, with the same matrix.
                     bend = -trial.residuals @ left - (pulls - sizes * choices[choice])

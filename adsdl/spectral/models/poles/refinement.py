@@ -26,6 +26,9 @@ _SOFT = 0.05  # ε over the band's width; 0.5 gives 17% more error
 _TRACE = 1e-4  # of ε, the least ρ to start from
 _STEPS = 50  # The first 15 give all but 8% of the gain, and the rest a smaller χ².
 _COOLING = 5.0
+# Of ρ at each point. The corners of a template are too fine for the data or the random curve, and
+# without this the band of an exact semicircle holds half of it.
+_RIPPLE = 4e-4
 _RESTORED = 10  # integrals of a clipped draw; without this the norm's error is that of the band
 
 
@@ -81,12 +84,14 @@ def refined(
     thetas += (thetas @ directions * (kept - 1)) @ directions.T
     # If the data moved θ further than its prior expects, the prior is too narrow elsewhere too.
     thetas *= max(1.0, np.sqrt(theta @ theta / max(np.sum(1 - kept**2), 1)))
-    return np.vstack([rho, _clipped(rho + thetas @ slopes, omega, matrix)]), level
+    draws = rho + thetas @ slopes
+    rippled = draws * rng.normal(1, _RIPPLE, draws.shape)
+    return np.vstack([rho, _restored(np.maximum(rippled, 0), draws, omega, matrix)]), level
 
 
-def _clipped(draws: Array, omega: Array, matrix: Array) -> Array:
-    """Without their negative parts, and times a smooth factor that restores their main integrals."""
-    weights, positive = trapezoid_weights(omega), np.maximum(draws, 0)
+def _restored(positive: Array, draws: Array, omega: Array, matrix: Array) -> Array:
+    """Each row of `positive`, times a smooth factor that gives it its draw's main integrals."""
+    weights = trapezoid_weights(omega)
     usual = np.sqrt(positive.mean(axis=0) * weights)
     left, sizes, _ = np.linalg.svd(matrix / weights * usual, full_matrices=False)
     functions = (left / (sizes + 1e-10 * sizes[0]))[:, :_RESTORED].T @ matrix / weights
@@ -150,7 +155,7 @@ def _likeliest_size(by_draws: Array, by_waves: Array, misses: Array) -> float:
 
     def cost(size: float) -> float:
         stacked = np.vstack([by_draws, size * by_waves, level * np.eye(len(misses))])
-        triangle = np.linalg.qr(stacked, mode="r")
+        triangle = np.linalg.qr(stacked).R
         unit = np.linalg.solve(triangle.T, misses)
         return float(unit @ unit + 2 * np.log(np.abs(np.diag(triangle))).sum())
 

@@ -72,7 +72,7 @@ def with_lines(omega: Array, fit: PoleSum) -> Array:
 
 
 def curves_on(omega: Array, fit: PoleSum, changes: Array) -> tuple[Array, Array]:
-    """ρ at the best parameters and for each row of their `changes`: of the lines, and of the rest."""
+    """ρ of the lines and of the rest: at the best parameters, and for each row of `changes`."""
     changes = np.vstack([np.zeros(fit.size), changes])
     is_line = fit.kinds == LINE
     residues, poles = (part.real[:, is_line] for part in fit.split(changes))

@@ -5,9 +5,12 @@ continuum can be smeared toward their neighbours at no cost, and true ones canno
 """
 
 from collections.abc import Iterator
+from functools import cache
 from heapq import merge
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from adsdl.engine.arrays import Array
@@ -23,6 +26,9 @@ _FIRM = 3.0  # σ that smearing each pole must cost; stand-ins reach 0.9 on the 
 _NEEDLESS = 4.0  # σ: a width or a skew below this is dropped
 # A fit goes on past its first steps if they gain much, or if the linear model promises this χ².
 _FIRST_STEPS, _IN_REACH = 5, 1e4
+# A start this far in χ² behind another, or behind the guess of so many poles, is skipped. That
+# finds the same poles two to three times sooner.
+_FAR, _AMPLE = 1e4, 10
 _THIN = 1e-3  # of its gap: a first guess narrower than this starts as a line
 
 
@@ -61,19 +67,34 @@ def growing(table: FineTable, lines: LineFit, kind: int, most: int) -> Iterator[
     """Fits with ever more poles. Each starts from the pencil, or from the last with one added."""
     guess, fit = pencil(table, lines, kind == LINE), None
     per_pole = 1 + (table.equations.odd or table.equations.components[0].symmetric)
-    for count in range(1, most + 1):
-        checkpoint()
-        starts = [] if fit is None else [_with_one_more(fit, kind, lines), _with_one_split(fit)]
+
+    @cache
+    def guessed(count: int) -> list[PoleSum]:
+        starts = []
         for size in range(per_pole * (count - 1) + 1, per_pole * count + 1):
             if len(poles := guess(size)):
                 starts.append(start := PoleSum.at(table, np.full(len(poles), kind), poles))
                 if kind > LINE and (is_thin := -poles.imag < _THIN * start.gaps).any():
                     starts.append(PoleSum.at(table, np.where(is_thin, LINE, kind), poles))
+        return starts
+
+    def chi2_of(count: int) -> float:
+        return min((start.chi2 for start in guessed(count)), default=np.inf)
+
+    # Skip the counts whose guess is far worse than a later one: they are too few.
+    far, first = _FAR * max(chi2_of(min(most, _AMPLE)), _IN_REACH), 1
+    while first < most and chi2_of(first) > far:
+        first += 1
+    for count in range(first, most + 1):
+        checkpoint()
+        starts = [] if fit is None else [_with_one_more(fit, kind, lines), _with_one_split(fit)]
+        starts += guessed(count)
         starts = [start for start in starts if start.size < len(table.target)]
         if not starts:
             return
         # One step undoes most of what a new pole spoils, and shows which start is the best.
         starts = sorted(starts, key=lambda start: start.chi2)[:3]
+        starts = [start for start in starts if start.chi2 <= _FAR * starts[0].chi2]
         start = min((start.fitted(1) for start in starts), key=lambda start: start.chi2)
         fit = start.fitted(_FIRST_STEPS)
         promised = fit.chi2 - np.sum((fit.residuals @ fit.linearised[0]) ** 2)
@@ -128,7 +149,7 @@ def is_positive(fit: PoleSum) -> bool:
     return bool(is_sound and (fit.residues.real[is_line] > 0).all())
 
 
-def _simpler(fit: PoleSum) -> Iterator[tuple[Array, Array]]:
+def _simpler(fit: PoleSum) -> Iterator[tuple[NDArray[np.intp], NDArray[np.bool_]]]:
     """The kinds of a simpler sum, and which poles it keeps; the boldest first."""
     kinds, every = fit.kinds, np.ones(len(fit.kinds), bool)
     residues, poles = fit.split(fit.linearised[1].T)
@@ -147,7 +168,7 @@ def _simpler(fit: PoleSum) -> Iterator[tuple[Array, Array]]:
 
 def _with_one_more(fit: PoleSum, kind: int, lines: LineFit) -> PoleSum:
     """With a pole added where it gains most, if all others may move."""
-    places = np.sort(fit.poles.real)
+    places: NDArray[Any] = np.sort(fit.poles.real)
     ends = places[[0, -1]] + np.array([-1, 1]) * fit.gaps.mean()
     places = np.concatenate(
         [(places[1:] + places[:-1]) / 2, ends, lines.positions[:: 1 + len(lines.positions) // 12]]

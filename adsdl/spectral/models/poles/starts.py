@@ -33,7 +33,7 @@ def _green_function(
     total, scale = lines.total, np.sqrt(1 + lines.weights @ lines.positions**2 / lines.total)
     equations, omega = table.equations, table.nodes
     # Matsubara frequencies are multiples of the finest structure, or of π times it.
-    counts = np.unique(np.round(np.geomspace(1, max(30 * scale, 100), 2 * _POINTS)))
+    counts = np.unique(np.round(np.geomspace(1, max(30 * float(scale), 100.0), _POINTS)))
     counts = np.union1d(counts, counts + 1)
     z = 1j * np.union1d(counts, np.pi * counts)[:, None]
     wanted = 1 / (z - omega)
@@ -57,7 +57,7 @@ def _green_function(
     bins = np.floor(_POINTS * np.log(z.imag) / np.log(1.01 * z.imag[-1]))
     order = np.lexsort((errors, bins))
     best = order[np.unique(bins[order], return_index=True)[1]]
-    # One that is far worse than its neighbours on both sides lies between the frequencies of the data.
+    # One that is far worse than those on both sides lies between the frequencies of the data.
     padded = np.pad(errors[best], 2, "edge")
     pairs = np.minimum(padded[:-1], padded[1:])
     best = best[errors[best] < 100 * np.maximum(pairs[:-3], pairs[3:])]
