@@ -217,3 +217,20 @@ def test_noise_that_follows_the_values_or_their_digits():
 def test_the_number_of_poles_is_checked():
     with pytest.raises(ValueError, match="max_poles"):
         adsdl.Poles(max_poles=0)
+
+
+@pytest.mark.parametrize("rate", [0, 4])
+def test_a_drude_peak_and_a_damped_mode(rate):
+    nu = 0.3 * np.arange(100)
+    exact = 1 / (nu**2 + 0.6 * nu + rate) if rate else 1 / (nu + 0.5)
+    result = reconstruct(noisy(exact, 1e-11, x=nu), kernels.BosonMatsubara())
+    z = -1j * result.omega
+    truth = (1 / (z**2 + 0.6 * z + rate) if rate else 1 / (z + 0.5)).imag / np.pi
+    assert l2_error(result.rho, truth) < 1e-8
+
+
+def test_exact_values_need_no_errors_and_may_be_few():
+    result = reconstruct(Correlator(X, green(1j * X, *BROAD)), MATSUBARA)
+    assert l1_error(result, density(result.omega, *BROAD)) < 1e-9
+    few = reconstruct(noisy(green(1j * X[:40:10], *BROAD), 1e-11, x=X[:40:10]), MATSUBARA)
+    assert few.chi2 < 3 * few.points and few.errors.max() < 1e-5

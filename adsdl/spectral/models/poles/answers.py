@@ -35,7 +35,7 @@ def of_poles(problem: Problem, fit: PoleSum, settings: Settings) -> tuple[Proble
     lines, rest = curves_on(omega, fit, changes)
     level = 1.0
     if rest.any():
-        rest, level = _summed_exactly(omega, rest, fit, changes)
+        rest, level = _summed_exactly(omega, rest, fit, changes, problem.equations.stated is None)
     posterior = Posterior(
         omega,
         (lines + rest)[:, None],
@@ -56,13 +56,13 @@ def of_poles(problem: Problem, fit: PoleSum, settings: Settings) -> tuple[Proble
 
 
 def _summed_exactly(
-    omega: Array, curves: Array, fit: PoleSum, changes: Array
+    omega: Array, curves: Array, fit: PoleSum, changes: Array, is_ordinary: bool
 ) -> tuple[Array, float]:
     """The curves, and the factor on the errors at which their trapezoid sums fit the data.
 
-    No grid of modest size has both the values of Lorentzians and their sums to twelve digits. If
-    the band hides the change that the sums need, it is made. Else the values stay, and the draws
-    get a random multiple of it, so that the errors of integrals hold.
+    No grid of modest size has both the values of Lorentzians and their sums to twelve digits. The
+    change that the sums need is made if the band hides it, or if the precision `is_ordinary`. Else
+    the values stay. Unless it is hidden the draws get a random multiple of it, so that errors hold.
     """
     table, is_line = fit.table, fit.kinds == LINE
     matrix, weights = _sums(table, omega), trapezoid_weights(omega)
@@ -72,19 +72,20 @@ def _summed_exactly(
     roots = np.sqrt(curves[0] / weights / (curves[0] @ weights)) * (curves[0] @ weights)
     left, sizes, right = np.linalg.svd(matrix * roots, full_matrices=False)
     change = roots * (misses @ left * sizes / (sizes**2 + 1e3) @ right)
-    if np.abs(change) @ weights < 0.7 * curves[1:].std(axis=0) @ weights:
-        curves = np.maximum(curves + change, 0)
-        misses = wanted - matrix @ curves[0]
-    else:
-        factors = np.append(0, changes[:, 0] / changes[:, 0].std())
-        curves = np.maximum(curves + np.outer(factors, change), 0)
+    is_hidden = np.abs(change) @ weights < 0.7 * curves[1:].std(axis=0) @ weights
+    factors = np.append(0, changes[:, 0] / changes[:, 0].std()) * (not is_hidden)
+    curves = np.maximum(curves + np.outer(factors + (is_hidden or is_ordinary), change), 0)
+    misses = wanted - matrix @ curves[0]
     return curves, max(1.0, float(np.linalg.norm(misses)) / (0.3 * len(table.basis)) ** 0.5)
 
 
 def of_stand_ins(
     problem: Problem, table: FineTable, most: int, settings: Settings
-) -> tuple[Problem, Posterior]:
-    """Sums of poles that approximate a continuum. How they differ shows their error."""
+) -> tuple[Problem, Posterior] | None:
+    """Sums of poles that approximate a continuum. How they differ shows their error.
+
+    There are none if the data are fewer than one pole's parameters.
+    """
     fits, rest = [], growing(table, problem.lines, SKEWED, most)
     for fit in rest:
         fits.append(fit)
@@ -92,7 +93,7 @@ def of_stand_ins(
             fits += islice(rest, 1)
             break
     if not fits:
-        raise ValueError("The data are too few for the model 'poles'. Use the model 'auto'.")
+        return None
     fits = sorted(fits, key=lambda fit: fit.chi2)[:4]
     omega = (problem.reaching(problem.reach()) if problem.given is None else problem).omega
     weights, cells = trapezoid_weights(omega), np.gradient(omega)

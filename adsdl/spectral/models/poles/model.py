@@ -43,7 +43,9 @@ class Poles:
         table = at_full_precision(problem)
         if exact := settled(table, problem.lines, self.max_poles):
             return of_poles(problem, exact, settings)
-        return of_stand_ins(problem, table, self.max_poles, settings)
+        if answer := of_stand_ins(problem, table, self.max_poles, settings):
+            return answer
+        raise ValueError("The data are too few for the model 'poles'. Use the model 'auto'.")
 
 
 def is_precise(problem: Problem) -> bool:
@@ -67,7 +69,10 @@ def contest(
     softer = problem.changed(table.equations.with_errors_scaled(excess)) if excess > 1 else problem
     answers = [of_approximation(problem, table, mixture(softer)[1], settings, _CORNERS)]
     if signal > _WORTH_STAND_INS and _doubt(answers[0][1]) > _VAGUE * problem.lines.total:
-        answers.append(of_stand_ins(problem, table, _MOST_POLES, settings))
+        # Their band means nothing unless several sums come as close as the mixture was asked to.
+        if other := of_stand_ins(problem, table, _MOST_POLES, settings):
+            close = [member.chi2 < table.leftover + excess**2 for member in other[1].members]
+            answers += [other] * (sum(close) >= 3)
     return min(answers, key=lambda answer: _doubt(answer[1]))
 
 

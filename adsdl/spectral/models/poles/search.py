@@ -76,13 +76,13 @@ def growing(table: FineTable, lines: LineFit, kind: int, most: int) -> Iterator[
                 starts.append(start := PoleSum.at(table, np.full(len(poles), kind), poles))
                 if kind > LINE and (is_thin := -poles.imag < _THIN * start.gaps).any():
                     starts.append(PoleSum.at(table, np.where(is_thin, LINE, kind), poles))
-        return starts
+        return [start for start in starts if start.size < len(table.target)]
 
     def chi2_of(count: int) -> float:
         return min((start.chi2 for start in guessed(count)), default=np.inf)
 
     # Skip the counts whose guess is far worse than a later one: they are too few.
-    far, first = _FAR * max(chi2_of(min(most, _AMPLE)), _IN_REACH), 1
+    far, first = _FAR * max(chi2_of(min(most, _AMPLE, len(table.target) // kind - 1)), _IN_REACH), 1
     while first < most and chi2_of(first) > far:
         first += 1
     for count in range(first, most + 1):

@@ -79,7 +79,8 @@ def _pencil(
         found = found[np.argsort(found.real)]
         if is_folded:  # Of each mirrored pair one is enough.
             found = found[found.real > -1e-3 * (1 + np.abs(found.imag))]
-            found = found + 1e-2 * (1 + np.abs(found.imag)) * (found.real < 1e-3 * np.abs(found))
+            is_on_axis = found.real < 1e-3 * np.abs(found)  # Its image would make it singular.
+            found.real[is_on_axis] = 1e-7 * np.abs(found[is_on_axis])
         return found.real - 1j * np.abs(found.imag)
 
     return poles
