@@ -68,11 +68,11 @@ def contest(
     excess = signal / _MIXTURE_HOLDS
     softer = problem.changed(table.equations.with_errors_scaled(excess)) if excess > 1 else problem
     answers = [of_approximation(problem, table, mixture(softer)[1], settings, _CORNERS)]
-    if signal > _WORTH_STAND_INS and _doubt(answers[0][1]) > _VAGUE * problem.lines.total:
+    is_vague = signal > _WORTH_STAND_INS and _doubt(answers[0][1]) > _VAGUE * problem.lines.total
+    if is_vague and (other := of_stand_ins(problem, table, _MOST_POLES, settings)):
         # Their band means nothing unless several sums come as close as the mixture was asked to.
-        if other := of_stand_ins(problem, table, _MOST_POLES, settings):
-            close = [member.chi2 < table.leftover + excess**2 for member in other[1].members]
-            answers += [other] * (sum(close) >= 3)
+        close = [member.chi2 < table.leftover + excess**2 for member in other[1].members]
+        answers += [other] * (sum(close) >= 3)
     return min(answers, key=lambda answer: _doubt(answer[1]))
 
 
