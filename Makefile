@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench accuracy lattice many-body gpu
+.PHONY: demo test lint bench accuracy lattice many-body precise gpu
 
 demo: $(VENV)/has-package
 	$(BIN)/adsdl demo --output demo_output
@@ -26,6 +26,9 @@ lattice: $(VENV)/has-bench
 
 many-body: $(VENV)/has-ana_cont
 	$(BIN)/python -m bench.many_body
+
+precise: $(VENV)/has-bench
+	$(BIN)/python -m bench.precise
 
 gpu: $(VENV)/has-gpu-bench
 	$(BIN)/python -m pytest bench/gpu

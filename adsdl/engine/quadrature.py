@@ -76,3 +76,16 @@ def hilbert_transform(grid: Array, curves: NDArray[Any], z: NDArray[Any]) -> NDA
         weights = lower[:, 1:] + upper[:, :-1]
         parts.append(weights.real @ flat + 1j * (weights.imag @ flat))
     return np.moveaxis(np.concatenate(parts).reshape(len(z), len(curves), *curves.shape[2:]), 0, 1)
+
+
+def span_of_weight(grid: Array, sizes: Array, tail: float) -> tuple[float, float]:
+    """The part of `grid` that leaves out this share of ∫ sizes at each end, with some room."""
+    sums = np.cumsum(sizes * trapezoid_weights(grid))
+    low, high = np.interp(np.array([tail, 1 - tail]) * sums[-1], sums, grid)
+    return max(grid[0], 1.2 * low - 0.2 * high), min(grid[-1], 1.2 * high - 0.2 * low)
+
+
+def shown_span(grid: Array, values: NDArray[Any]) -> tuple[float, float]:
+    """All of `grid`, unless it follows tails so far that a figure would show nothing."""
+    low, high = span_of_weight(grid, np.abs(values).reshape(len(grid), -1).sum(axis=1), 0.02)
+    return (low, high) if 0 < 100 * (high - low) < np.ptp(grid) else (grid[0], grid[-1])

@@ -184,3 +184,14 @@ def test_a_series_has_one_grid_and_a_map(tmp_path):
     again = adsdl.load(tmp_path / "series.npz")
     np.testing.assert_array_equal(again.rho, series.rho)
     assert "all zero" in str(again[3])
+
+
+@pytest.mark.parametrize("error", [1e-10, None])
+def test_a_precise_self_energy_with_its_constant(error):
+    exact = 2.5 + 1.2 / (1j * X + 1.5 + 0.4j) + 0.7 / (1j * X - 1 + 0.3j)
+    fit = reconstruct(Correlator(X, noisy(X, exact, 1e-10).values, error), FERMION)
+    assert abs(fit.offset - 2.5) < 4 * fit.offset_error < 1e-5
+    expected = 2.5 + 1.2 / (2 + 0.4j) + 0.7 / (-0.5 + 0.3j)
+    assert fit.retarded(0.5).values[0] == pytest.approx(expected, abs=1e-3)
+    assert np.ptp(fit.plot().get_xlim()) < 100 and np.ptp(fit.retarded().plot().get_xlim()) < 100
+    pyplot.close("all")

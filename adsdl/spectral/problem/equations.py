@@ -60,6 +60,7 @@ class Equations:
         0.0  # taken from the real parts of the data, before `sign`, for a fitted constant
     )
     moments: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # value and error
+    stated: Array | None = None  # the errors over those of `whitening`, if any were raised
 
     @property
     def kernel(self) -> Kernel:

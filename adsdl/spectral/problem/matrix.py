@@ -22,7 +22,7 @@ from adsdl.spectral.data.samples import Samples
 from adsdl.spectral.kernels import Kernel
 from adsdl.spectral.problem.equations import Component, Equations
 from adsdl.spectral.problem.problem import Problem
-from adsdl.spectral.problem.scatter import is_misfit, scatter_note
+from adsdl.spectral.problem.scatter import SCALED, is_misfit
 from adsdl.spectral.problem.table import KernelTable, tabulate
 
 MAX_MATRIX_SIZE = 10
@@ -97,7 +97,7 @@ class MatrixProblem:
             if 1e-6 < ratio < (_MOST_SCATTER * max(trace.error_scale, 1)) ** 2 and (
                 is_large or ratio < 0.36
             ):
-                scale, notes = ratio**0.5, (*notes, scatter_note(ratio**0.5))
+                scale, notes = ratio**0.5, (*notes, SCALED.format(ratio**0.5))
         if (least := float(np.linalg.norm(problem.targets)) / _MOST_SIGNAL) > scale:
             note = f"The errors were multiplied by {least:.3g}, to what a matrix fit can resolve."
             scale, notes = least, (*problem.notes, note)
@@ -198,6 +198,7 @@ def _shared_equations(
         left_out=numbers[:0],
         terms=(numbers.constant,) * constant,
         shift=0.0,
+        stated=None,
         moments={},
     )
 

@@ -5,6 +5,8 @@ from scipy.special import chdtr, chdtrc
 
 from adsdl.engine.arrays import Array
 
+SCALED = "The data scatter by {:.3g} times their stated errors, which were scaled by that."
+
 _UNLIKELY = 1e-4  # so that sound data are left alone
 _NEAR_ENOUGH = (
     0.6,
@@ -40,10 +42,6 @@ def noise_scale(residuals: Array, fitted: int, empty: int) -> float:
     if pattern > np.clip(3 / count**0.5, 0.25, 0.5) or not is_even:
         return 1.0
     return float(scale if scale > 1 else min(1.0, scale * _worst_stretch(unit)))
-
-
-def scatter_note(scale: float) -> str:
-    return f"The data scatter by {scale:.3g} times their stated errors, which were scaled by that."
 
 
 def _worst_stretch(unit: Array) -> float:

@@ -13,7 +13,7 @@ from scipy.special import ndtr
 
 from adsdl.engine.arrays import Array, as_array, as_positive, as_probability
 from adsdl.engine.draws import covariance_of_draws
-from adsdl.engine.quadrature import starts_at_zero, trapezoid_weights
+from adsdl.engine.quadrature import shown_span, starts_at_zero, trapezoid_weights
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, COLOURS, draw_band, literal, panels
 from adsdl.io.report import with_error
@@ -200,7 +200,7 @@ class Curve(Saveable):
                 text = "" if label or len(parts) > 1 else f"{level:.0%} band"
                 draw_band(ax, self.omega, *part.band(level), shade, alpha=alpha, label=text)
         ax.set(xlabel=f"ω [{literal(unit)}]" if unit else "ω", ylabel="ρ(ω)")
-        ax.set_xlim(self.omega[0], self.omega[-1])
+        ax.set_xlim(shown_span(self.omega, self.rho))
         ax.legend(frameon=False, ncols=1 + len(parts) // 5)
         return ax
 

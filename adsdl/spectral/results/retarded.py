@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adsdl.engine.arrays import Array
+from adsdl.engine.quadrature import shown_span
 from adsdl.io.archive import Saveable, storable
 from adsdl.io.figures import BLUE, VERMILION, draw_band, literal, panels
 from adsdl.spectral.results.curve import standard_error
@@ -49,6 +50,7 @@ class Retarded(Saveable):
                 ax.plot(self.omega, part(values), color=colour, label=name * (index == 0))
                 draw_band(ax, self.omega, part(values - errors), part(values + errors), colour)
         ax.set(xlabel=f"ω [{literal(unit)}]" if unit else "ω")
+        ax.set_xlim(shown_span(self.omega, self.values.imag))
         ax.legend(frameon=False)
         return ax
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from adsdl.engine.arrays import Array, as_array
-from adsdl.engine.quadrature import common_grid, trapezoid_weights
+from adsdl.engine.quadrature import common_grid, span_of_weight
 from adsdl.io.archive import Saveable
 from adsdl.io.figures import literal, panels
 from adsdl.spectral.results.regridding import resampled
@@ -85,9 +85,7 @@ class Series(list[Any], Saveable):
         )
         mesh = ax.pcolormesh(places[order], omega, rho[order].T, vmax=top, rasterized=True, **style)
         ax.figure.colorbar(mesh, ax=ax, label="ρ(ω)", extend="max")
-        shares = np.cumsum(np.nansum(np.abs(rho), axis=0) * trapezoid_weights(omega))
-        low, high = np.interp(np.array([0.003, 0.997]) * shares[-1], shares, omega)
-        ax.set_ylim(max(omega[0], 1.1 * low - 0.1 * high), min(omega[-1], 1.1 * high - 0.1 * low))
+        ax.set_ylim(span_of_weight(omega, np.nansum(np.abs(rho), axis=0), 0.01))
         ax.set(xlabel=literal(label) or "fit", ylabel=f"ω [{literal(unit)}]" if unit else "ω")
         return ax
 
