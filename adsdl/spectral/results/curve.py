@@ -193,7 +193,7 @@ class Curve(Saveable):
             parts = {f"{a},{a}": self[a, a] for a in range(size)}
         colours = cycle(COLOURS) if len(parts) > 1 else [colour]
         for (name, part), shade in zip(parts.items(), colours, strict=False):
-            text = f"{literal(label) or 'ρ'} {name.replace('_imag', ', imaginary')}".strip()
+            text = f"{literal(label) or 'ρ'} {name.replace('_imag', ', imaginary')}".rstrip()
             style = "-" if part.positive or len(parts) == 1 else ":" if "imag" in name else "--"
             ax.plot(self.omega, part.rho, style, color=shade, label=text)
             for level, alpha in ((0.68, 0.3), (0.95, 0.12)):
