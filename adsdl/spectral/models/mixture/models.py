@@ -1,5 +1,6 @@
 """The models "auto" and "peaks"."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -23,7 +24,10 @@ _BATCHES = 8  # for an executor, whose size is unknown
 _WORSE = 25.0  # in χ²: a smooth curve that lags by more cannot follow lines, and judges nothing
 _DRAWS = 200
 _CLOSE = 4.0  # in ln evidence
-_AS_GOOD = "A tower of discrete levels fits about as well. If you expect one, use fit_states."
+_AS_GOOD = (
+    "A tower of discrete levels fits about as well. If you expect one, use fit_states.",
+    "A continuum fits about as well. If you expect one, pass model=adsdl.Auto(discrete=False).",
+)
 _LEAST_DRAWS = 40  # for a 95% band
 
 
@@ -70,10 +74,13 @@ class Peaks:
             return average(fits, problem, count, settings.seed, run)
         tower = Tower.of(problem, settings.threads)
         fits = [fit for fit in fits if not fit.is_only_lines] or fits
-        if self.discrete or (lead := tower.lead_over(fits)) > 0:
-            return tower.posterior(count, settings.seed)
-        posterior = average(fits, problem, count, settings.seed, run)
-        return replace(posterior, notes=(_AS_GOOD,) if lead > -_CLOSE else ())
+        lead = tower.lead_over(fits) if self.discrete is None else math.inf
+        if lead > 0:
+            posterior = tower.posterior(count, settings.seed)
+        else:
+            posterior = average(fits, problem, count, settings.seed, run)
+        note = _AS_GOOD[lead > 0]
+        return replace(posterior, notes=posterior.notes + (note,) * (abs(lead) < _CLOSE))
 
 
 @dataclass(frozen=True)
