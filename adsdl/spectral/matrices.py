@@ -69,7 +69,7 @@ def reconstruct_matrix(
     else:
         omega = first.omega
         fits = [fit(matrix, constant=constant, omega=omega) for matrix in directions]
-        weights = np.einsum("kab,mba->km", directions, basis).real
+        weights = np.einsum("kab,mba->km", directions, problem.basis).real
         curves = np.stack([own.curves for own in fits], axis=-1) @ weights
         members = first.members
     return assess_matrix(data, problem, omega, curves, members, fits, settings.seed)

@@ -33,8 +33,15 @@ from adsdl.spectral.results.regridding import followed
 from adsdl.spectral.results.series import Series
 from adsdl.spectral.results.spectrum import Spectrum
 
-MODELS = {"auto": Auto, "peaks": Peaks, "maxent": MaxEnt, "list": List, "nn": NN, "p2p": P2P}
-MODELS["poles"] = Poles
+MODELS = {
+    "auto": Auto,
+    "peaks": Peaks,
+    "maxent": MaxEnt,
+    "list": List,
+    "nn": NN,
+    "p2p": P2P,
+    "poles": Poles,
+}
 OPTIMIZERS = {"gauss-newton": GaussNewton, "adam": Adam}
 
 _WIDENINGS = 3

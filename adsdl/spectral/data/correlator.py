@@ -184,6 +184,11 @@ class Correlator(Saveable):
         return self._followed_by(result, f"The data were folded about x = {period / 2:g}.")
 
     @property
+    def part_errors(self) -> Array:
+        """The error of each of the values' `flat_parts`. Real errors apply to both parts."""
+        return np.resize(flat_parts(self.errors), len(flat_parts(self.values)))
+
+    @property
     def _index(self) -> NDArray[np.intp]:
         return np.arange(self.values.size).reshape(self.values.shape)
 

@@ -49,8 +49,7 @@ class Numbers:
             else np.full(len(data), is_complex and not kernel.over_omega)
         )
         signs = np.where(is_imaginary, conjugation, 1.0)
-        errors = np.resize(real_parts(data.errors), len(values))
-        numbers = cls(index, signs, x, is_imaginary, signs * values, errors)
+        numbers = cls(index, signs, x, is_imaginary, signs * values, data.part_errors)
         return numbers[np.lexsort((numbers.values, x, is_imaginary))]
 
     def __getitem__(self, chosen: Any) -> Self:

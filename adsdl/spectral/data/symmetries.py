@@ -124,7 +124,7 @@ def _entries_of(channel: Channel) -> tuple[_Entries, NDArray[np.intp], Array]:
     """The entries that count; each element's row, column and part; and the folded times."""
     data, period = channel.data, channel.period or np.inf
     values = flat_parts(data.values)
-    errors, signs = np.resize(flat_parts(data.errors), len(values)), np.ones(len(values))
+    errors, signs = data.part_errors, np.ones(len(values))
     grid = np.indices((len(values) // data.values.size, len(data), *channel.shape))
     part, point, row, column = grid.reshape(4, -1)
     is_late = data.x[point] > period / 2 * (1 + 1e-9)

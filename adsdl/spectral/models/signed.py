@@ -14,6 +14,7 @@ import numpy as np
 from adsdl.engine.arrays import Array
 from adsdl.engine.ensemble import checkpoint, member_stream
 from adsdl.engine.quadrature import hats
+from adsdl.spectral.models.mixture.models import draw_count
 from adsdl.spectral.models.mixture.network.steps import matern_waves
 from adsdl.spectral.models.posterior import Member, Posterior, Settings
 from adsdl.spectral.problem.problem import Problem
@@ -22,7 +23,7 @@ _KNOTS, _WAVES, _ENVELOPE_WAVES = 160, 56, 12
 # Other lengths, smoothnesses and envelopes change the error on the tuning suite by under 10%.
 _LENGTH, _SMOOTHNESS = 0.08, 1.6
 _ENVELOPE = 1.5 * matern_waves(_KNOTS, _ENVELOPE_WAVES, 0.08)
-_WARM_UP, _DRAWS, _THINNING = 400, 200, 4
+_WARM_UP, _THINNING = 400, 4
 _SIZE, _LOG_LENGTH, _CENTRE, _LOG_WIDTH, _SHAPE = range(5)
 
 
@@ -89,7 +90,7 @@ class Signed:
     def fit(self, problem: Problem, settings: Settings) -> Posterior:
         process, rng = _Process.of(problem), member_stream(settings.seed, 0)
         means, draws = [], []
-        for hyper in _chain(process, max(settings.members or _DRAWS, 40), rng):
+        for hyper in _chain(process, draw_count(settings), rng):
             basis = process.basis(hyper)
             axes, sizes, directions = np.linalg.svd(process.matrix @ basis.T, full_matrices=False)
             shares, prior = sizes / (1 + sizes**2), rng.standard_normal(_WAVES)

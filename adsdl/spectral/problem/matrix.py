@@ -90,13 +90,9 @@ class MatrixProblem:
         scale, notes = 1.0, problem.notes
         if rescale and data.samples is None and freedom > 50:
             # Symmetrised elements count twice, which shows as a little more scatter.
-            ratio, is_large = (
-                problem.leftover / freedom,
-                chdtrc(freedom, problem.leftover) < _CHANCE,
-            )
-            if 1e-6 < ratio < (_MOST_SCATTER * max(trace.error_scale, 1)) ** 2 and (
-                is_large or ratio < 0.36
-            ):
+            ratio, most = problem.leftover / freedom, _MOST_SCATTER * max(trace.error_scale, 1)
+            is_off = chdtrc(freedom, problem.leftover) < _CHANCE or ratio < 0.36
+            if is_off and 1e-6 < ratio < most**2:
                 scale, notes = ratio**0.5, (*notes, SCALED.format(ratio**0.5))
         if (least := float(np.linalg.norm(problem.targets)) / _MOST_SIGNAL) > scale:
             note = f"The errors were multiplied by {least:.3g}, to what a matrix fit can resolve."
@@ -126,9 +122,7 @@ class MatrixProblem:
         shapes, numbers = shared.whitening.undo(table.basis), shared.numbers
         equations, factors, targets, maps, leftover = [], [], [], [], 0.0
         for part in parts:
-            errors = np.maximum(
-                np.resize(real_parts(part.errors), len(real_parts(part.values))), 0
-            )[numbers.index]
+            errors = part.part_errors[numbers.index]
             values = numbers.signs * real_parts(part.values)[numbers.index]
             own = replace(numbers, values=values, errors=np.maximum(errors, numbers.errors))
             whitening, samples = (
@@ -181,9 +175,7 @@ def _shared_equations(
     numbers = Numbers.of(first, equations.kernel, np.iscomplexobj(first.values), False)
     is_wild = np.isin(numbers.index % len(first), equations.left_out.index % len(first))
     numbers = numbers[~(numbers.copies() | is_wild)].times(equations.sign)
-    errors = np.array([np.resize(real_parts(p.errors), len(real_parts(p.values))) for p in parts])[
-        :, numbers.index
-    ]
+    errors = np.array([part.part_errors[numbers.index] for part in parts])
     least = np.where(errors > 0, errors, np.inf).min(axis=0)
     least = np.where(np.isfinite(least), least, least.min() / 10)
     sizes = np.max([np.abs(part.values) for part in parts], axis=0)[numbers.index % len(first)]

@@ -181,8 +181,9 @@ def _fit_warnings(problem: Problem, posterior: Posterior, chi2: float) -> list[s
             f"{chi2 / points:.3g}, against {of_model / points:.3g} on a finer one. The peaks are "
             "from that one. Use a finer grid, or leave omega out."
         )
-    is_positive = table.components == 1
-    for end in is_positive * cut_ends(problem, posterior.omega, posterior.curves[0].sum(axis=0)):
+    if table.components > 1:  # Only a positive ρ piles up.
+        return warnings
+    for end in cut_ends(problem, posterior.omega, posterior.curves[0].sum(axis=0)):
         warnings.append(
             f"ρ piles up at the end of the grid omega, at {end * equations.frequency:.4g}, so the "
             "grid is too short and distorts the rest. Use a wider grid, or leave omega out."

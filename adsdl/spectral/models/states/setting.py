@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import block_diag, qr, solve_triangular
 
 from adsdl.engine.arrays import Array
 from adsdl.engine.whitening import Whitening
@@ -34,11 +34,8 @@ def design_of(
             near[own], far[own], images[own], parities[:towers, own], decays.errors[own]
         )
         kept.append(own[chosen])
-        shares.append((own, share))
-    rows, first = np.concatenate(kept), 0
-    spread = np.zeros((len(decays), len(rows)))
-    for own, share in shares:
-        spread[own, first : (first := first + share.shape[1])] = share
+        shares.append(share)
+    rows, spread = np.concatenate(kept), block_diag(*shares)
     mixing, target, basis = whitening(spread), whitening(decays.values), None
     leftover = 0.0
     if len(rows) < len(decays):

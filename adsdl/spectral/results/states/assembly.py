@@ -77,7 +77,7 @@ def assembled(
 
     constants = _constants(fit, draws)
     notes = [note for channel in channels for note in channel.data.notes]
-    notes += [*fit.whitening.notes, *fit.notes, *_findings(fit, draws)]
+    notes += [*fit.whitening.notes, *fit.notes, *_findings(fit)]
     doubts = ["The data resolve no level."] * (not len(resolved[0][0]))
     if len(channels) == 1 and channels[0].hermitian is None and design.blocks[0].is_lone:
         doubts += [_MIXED_SIGNS] * (len(set(np.sign(values[towers == 0, 1].real))) > 1)
@@ -136,7 +136,7 @@ def _constants(fit: TowerFit, draws: Draws) -> dict[str, tuple[float, float]]:
     }
 
 
-def _findings(fit: TowerFit, draws: Draws) -> list[str]:
+def _findings(fit: TowerFit) -> list[str]:
     """What the data called for unasked."""
     design, channels = fit.best.design, fit.decays.channels
     odd = [
